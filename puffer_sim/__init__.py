@@ -1,0 +1,59 @@
+"""Preconditioning the Lasso for sign consistency (Jia and Rohe, 2015)."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command line starts without NumPy.
+_HOMES = {
+    "fit_path": "regression.api",
+    "irrepresentable": "regression.api",
+    "Path": "regression.path",
+    "Model": "regression.path",
+    "PufferRegressor": "applied.estimator",
+    "run_study": "study.api",
+    "load_results": "study.api",
+    "Design": "simulation.designs",
+    "Signal": "simulation.signals",
+    "Noise": "simulation.noise",
+    "Metric": "simulation.metrics",
+    "Preconditioner": "regression.preconditioners",
+    "Penalty": "regression.penalties",
+    "Piece": "regression.penalties",
+    "Selector": "regression.selectors",
+    "Method": "regression.methods",
+    "InputError": "errors",
+    "PathError": "errors",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from puffer_sim.applied.estimator import PufferRegressor as PufferRegressor
+    from puffer_sim.errors import InputError as InputError
+    from puffer_sim.errors import PathError as PathError
+    from puffer_sim.regression.api import fit_path as fit_path
+    from puffer_sim.regression.api import irrepresentable as irrepresentable
+    from puffer_sim.regression.methods import Method as Method
+    from puffer_sim.regression.path import Model as Model
+    from puffer_sim.regression.path import Path as Path
+    from puffer_sim.regression.penalties import Penalty as Penalty
+    from puffer_sim.regression.penalties import Piece as Piece
+    from puffer_sim.regression.preconditioners import Preconditioner as Preconditioner
+    from puffer_sim.regression.selectors import Selector as Selector
+    from puffer_sim.simulation.designs import Design as Design
+    from puffer_sim.simulation.metrics import Metric as Metric
+    from puffer_sim.simulation.noise import Noise as Noise
+    from puffer_sim.simulation.signals import Signal as Signal
+    from puffer_sim.study.api import load_results as load_results
+    from puffer_sim.study.api import run_study as run_study
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

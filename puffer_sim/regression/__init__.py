@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: preconditioners, paths, selectors and conditions."""

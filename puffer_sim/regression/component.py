@@ -1,0 +1,121 @@
+"""The base of every design, signal, noise, preconditioner, penalty, selector and metric."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from puffer_sim.errors import InputError, unknown
+
+FAMILIES: dict[str, type["Component"]] = {}
+
+
+class Settings(BaseModel):
+    """Frozen, validated settings that reject a misspelt key."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        coerce_numbers_to_str=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in value:
+                if key not in known:
+                    raise invalid((str(key),), unknown("key", key, known))
+        return value
+
+    def settings(self, *, defaults: bool = True) -> dict[str, Any]:
+        """The plain data that would build this again."""
+        return {
+            field.alias or name: _plain(getattr(self, name), defaults)
+            for name, field in type(self).model_fields.items()
+            if defaults or getattr(self, name) != field.get_default(call_default_factory=True)
+        }
+
+
+class Component(Settings):
+    """One named part. A subclass that sets `kind` can be used in a config by that name."""
+
+    kind: ClassVar[str]
+    family: ClassVar[str]
+    kinds: ClassVar[dict[str, type[Any]]]
+    default_kind: ClassVar[str | None] = None
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if "family" in vars(cls):
+            cls.kinds = {}
+            FAMILIES[cls.family] = cls
+        if "kind" in vars(cls):
+            if cls.kind in cls.kinds and cls.kinds[cls.kind].is_built_in():
+                raise InputError(f"the {cls.family} '{cls.kind}' is built in; pick another kind")
+            cls.kinds[cls.kind] = cls
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("puffer_sim.")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _choose_kind(cls, value: Any, handler: Callable[[Any], Self]) -> Any:
+        if "family" not in vars(cls) or isinstance(value, cls):
+            return handler(value)
+        given = dict(value) if isinstance(value, Mapping) else {"kind": value}
+        kind = given.pop("kind", None) or cls.default_kind
+        if kind is None:
+            raise ValueError(f"needs a kind, one of {', '.join(cls.kinds)}")
+        if not isinstance(kind, str) or kind not in cls.kinds:
+            raise invalid(("kind",), unknown(cls.family, kind, cls.kinds))
+        return cls.kinds[kind].model_validate(given)
+
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        """Build one from its kind, a mapping with `kind`, or an instance."""
+        try:
+            return cls.model_validate(value)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"])) or cls.family
+            raise InputError(f"{where}: {explain(first)}") from None
+
+    def settings(self, *, defaults: bool = True) -> dict[str, Any]:
+        kind = getattr(self, "kind", type(self).__name__)
+        return {"kind": kind, **super().settings(defaults=defaults)}
+
+    def outside_inputs(self) -> str:
+        """A digest of whatever else decides this part's numbers: a file, another package."""
+        return ""
+
+
+def invalid(location: tuple[str | int, ...], message: str) -> ValidationError:
+    """An error for a validator to raise about a key below the one being validated."""
+    details: Any = {"type": "value_error", "loc": location, "input": None}
+    return ValidationError.from_exception_data("config", [{**details, "ctx": {"error": message}}])
+
+
+def explain(error: ErrorDetails) -> str:
+    """One of pydantic's errors as a plain sentence."""
+    if error["type"] == "value_error":
+        return str(error["ctx"]["error"])
+    if error["type"] == "missing":
+        return "is required"
+    wanted = "should be a mapping" if error["type"] == "model_type" else error["msg"]
+    return f"got {error['input']!r:.60}, but it {wanted.removeprefix('Input ')}"
+
+
+def _plain(value: Any, defaults: bool) -> Any:
+    if isinstance(value, Settings):
+        return value.settings(defaults=defaults)
+    if isinstance(value, Mapping):
+        return {key: _plain(item, defaults) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(item, defaults) for item in value]
+    return value

@@ -9,7 +9,7 @@ class InputError(ValueError):
 
 
 class PathError(ArithmeticError):
-    """A path that could not be followed, or that failed its own optimality check."""
+    """An outside solver's answer failed the optimality check."""
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

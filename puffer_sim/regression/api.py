@@ -1,5 +1,6 @@
 """The public functions on arrays."""
 
+import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, get_args
@@ -56,7 +57,7 @@ def fit_path(
     ValueError
         If an argument is wrong; the message names the cause.
     PathError
-        If the path fails its own optimality check.
+        If the glmnet engine does not converge.
     """
     for name, limit in (("max_features", max_features), ("max_steps", max_steps)):
         if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
@@ -68,7 +69,11 @@ def fit_path(
     chosen, F = Penalty.parse(penalty), Preconditioner.parse(preconditioner)
     data = Data(X, y, noise_scales).standardized(bool(fit_intercept), bool(standardize))
     limits = Limits(max_features and int(max_features), min_lambda, max_steps and int(max_steps))
-    return Path(F.apply(data), chosen, limits, engine)
+    path = Path(F.apply(data), chosen, limits, engine)
+    if path.stop_reason == "ill_conditioned":
+        message = f"the path ends at lambda = {path.lambdas[-1]:.4g}: its columns are nearly dependent"
+        warnings.warn(message, stacklevel=2)
+    return path
 
 
 def irrepresentable(

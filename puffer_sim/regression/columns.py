@@ -65,6 +65,12 @@ class Columns:
     def n_varying(self) -> int:
         return int(np.count_nonzero(self.scale))
 
+    @cached_property
+    def _can_center_afterwards(self) -> bool:
+        """Whether BLAS can take X as it is, and the means cost at most a digit or so."""
+        means = len(self.X) ** 0.5 * np.abs(self.center * self.scale)
+        return self.X.dtype == np.float64 and bool((means <= 8 * self.lengths).all())
+
     def rescaled(self, weights: Floats) -> Self:
         return replace(self, scale=self.scale * weights, lengths=self.lengths * weights)
 
@@ -81,7 +87,12 @@ class Columns:
     def inner(self, vectors: Floats) -> Floats:
         """vectors @ Z."""
         count, (n, p) = len(vectors), self.shape
-        if count > _MOST_STREAMED:
+        if count > _MOST_STREAMED and self._can_center_afterwards:
+            out = vectors @ self.X
+            if self.center.any():
+                for row, total in zip(out, vectors.sum(axis=1), strict=True):
+                    row -= total * self.center
+        elif count > _MOST_STREAMED:
             out = np.zeros((count, p))
             for rows, columns, block in self._centered_blocks():
                 out[:, columns] += vectors[:, rows] @ block

@@ -13,9 +13,15 @@ from puffer_sim.regression.spectrum import Factorisation
 
 
 class Data:
-    """X and y, checked. `noise_scales` is side information that only GLS uses."""
+    """X and y, checked. `noise_scales` is side information that only GLS uses.
 
-    def __init__(self, X: ArrayLike, y: ArrayLike, noise_scales: ArrayLike | None = None) -> None:
+    `n_covariates` counts unpenalised columns that have already been projected out of both.
+    """
+
+    def __init__(
+        self, X: ArrayLike, y: ArrayLike, noise_scales: ArrayLike | None = None, n_covariates: int = 0
+    ) -> None:
+        self.n_covariates = n_covariates
         self.X = as_matrix(X)
         self.n, self.p = self.X.shape
         self.y = as_vector(y, "y", self.n)
@@ -26,6 +32,14 @@ class Data:
                 raise InputError("noise_scales cannot be negative")
         self._standardized: dict[tuple[bool, bool], Standardized] = {}
 
+    @cached_property
+    def centered_y(self) -> Floats:
+        """Exactly zero if y is constant to within its own rounding."""
+        mean = self.y.mean()
+        centered = self.y - mean
+        centered -= centered.mean()
+        return centered * (np.abs(centered).max() > 2 * EPS * abs(mean))
+
     def standardized(self, fit_intercept: bool = True, standardize: bool = True) -> "Standardized":
         key = (fit_intercept, standardize)
         if key not in self._standardized:
@@ -35,7 +49,7 @@ class Data:
     def rows(self, indices: ArrayLike) -> "Data":
         rows = np.asarray(indices)
         scales = None if self.noise_scales is None else self.noise_scales[rows]
-        return Data(self.X[rows], self.y[rows], scales)
+        return Data(self.X[rows], self.y[rows], scales, self.n_covariates)
 
 
 class Standardized:
@@ -47,11 +61,7 @@ class Standardized:
         self.raw_y, self.noise_scales = data.y, data.noise_scales
         self.fit_intercept = fit_intercept
         self.y_center = float(data.y.mean()) if fit_intercept else 0.0
-        self.y = data.y - self.y_center
-        if fit_intercept:
-            self.y -= self.y.mean()
-            if np.abs(self.y).max() <= 2 * EPS * abs(self.y_center):
-                self.y[:] = 0.0
+        self.y = data.centered_y if fit_intercept else data.y
         self.columns, self.correlations = Columns.measure(
             data.X, self.y, centered=fit_intercept, unit_length=standardize
         )

@@ -38,7 +38,7 @@ def solve(problem: Problem, penalty: Penalty, limits: Limits, at: float | None =
     grid = np.append(grid, 0.0) if at == 0 else grid
     names = np.flatnonzero(problem.units)
     if not problem.correlations.any():
-        return Solution(np.zeros(1), names[:0], np.zeros((1, 0)), "complete", 0.0)
+        return Solution.empty()
     A = problem.take(names).T
     coefs = _fit(require(penalty), A, problem, net.l1_ratio, grid, limits.max_features)
     coefs[0] = 0.0

@@ -25,11 +25,12 @@ class Model:
 
     support: Indices
     values: Floats
+    lam: float | None = None  # where on a path it lies
 
     @classmethod
-    def of(cls, coefs: Floats, columns: Indices | None = None) -> "Model":
+    def of(cls, coefs: Floats, columns: Indices | None = None, lam: float | None = None) -> "Model":
         nonzero = np.flatnonzero(coefs)
-        return cls(nonzero if columns is None else columns[nonzero], coefs[nonzero])
+        return cls(nonzero if columns is None else columns[nonzero], coefs[nonzero], lam)
 
     def dense(self, p: int) -> Floats:
         coefs = np.zeros(p)
@@ -50,7 +51,8 @@ class Path:
     columns, values : arrays of shapes (m,) and (k, m)
         The columns that are ever nonzero, and their part of `coefs` as a dense array.
     stop_reason : str
-        "complete" (lambda reached 0), "max_features", "min_lambda" or "max_steps".
+        "complete" (lambda reached 0), "max_features", "min_lambda", "max_steps", or
+        "ill_conditioned" (the next knot failed the optimality check, and is left out).
     kkt_residual : float
         The largest error in the optimality conditions at any knot, in the units of lambda.
     """
@@ -96,7 +98,7 @@ class Path:
         return self.engine == "exact" and self.penalty.is_piecewise_linear
 
     def model(self, knot: int) -> Model:
-        return Model.of(self.values[knot], self.columns)
+        return Model.of(self.values[knot], self.columns, float(self.lambdas[knot]))
 
     def first_of_each_size(self, most: int) -> Indices:
         """The first knot with 0, 1, ..., `most` variables; sizes that never occur are skipped."""
@@ -128,14 +130,15 @@ class Path:
         knot = reached[0]
         share = (lam - self.lambdas[knot]) / (self.lambdas[knot - 1] - self.lambdas[knot])
         values = share * self.values[knot - 1] + (1 - share) * self.values[knot]
-        return Model.of(values, self.columns)
+        return Model.of(values, self.columns, lam)
 
     def _solve_at(self, lam: float) -> Model:
         if self.engine == "exact" and isinstance(self.penalty, ElasticNet):
             solution = self.penalty.solve_at(self.problem, lam)
         else:
             solution = glmnet_engine.solve(self.problem, self.penalty, Limits(), at=lam)
-        return Model.of(solution.coefs[-1] * self.problem.units[solution.names], solution.names)
+        values = solution.coefs[-1] * self.problem.units[solution.names]
+        return Model.of(values, solution.names, lam)
 
     def _continued_to(self, lam: float) -> "Path":
         steps = self.limits.max_steps

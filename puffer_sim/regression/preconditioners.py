@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from puffer_sim.errors import InputError
-from puffer_sim.regression.arrays import Floats, largest, reciprocal
+from puffer_sim.regression.arrays import Floats, largest, reciprocal, row_lengths
 from puffer_sim.regression.component import Component
 from puffer_sim.regression.data import Standardized
 from puffer_sim.regression.problem import (
@@ -16,7 +16,8 @@ from puffer_sim.regression.problem import (
     Problem,
     ProjectedProblem,
     WeightedProblem,
-    WhitenedRowsProblem,
+    WhitenedContrastsProblem,
+    WhitenedProblem,
     spectral_problem,
 )
 from puffer_sim.regression.spectrum import Factorisation
@@ -69,37 +70,20 @@ class Puffer(Preconditioner):
         return 1 / d
 
     def apply(self, data: Standardized) -> Problem:
-        # At full rank the problem does not depend on the scale of the rows (wide) or the columns
-        # (tall). Evening them out removes ill-conditioning that no SVD could resolve.
-        if data.factorisation.is_tall:
-            problem = _orthonormal_columns(data)
-        else:
-            problem = None if data.factorisation.is_trusted() else _orthonormal_rows(data)
-        return problem or super().apply(data)
-
-
-def _orthonormal_columns(data: Standardized) -> Problem | None:
-    factorisation = data.factorisation
-    if not factorisation.is_trusted():
-        factorisation = Factorisation(data.columns, centered=False, equilibrate=True)
-    if factorisation.spectrum().rank < factorisation.full_rank:
-        return None
-    return CompressedProblem(data, np.diag(np.sign(data.columns.scale)), factorisation)
-
-
-def _orthonormal_rows(data: Standardized) -> Problem | None:
-    columns, origin = data.columns, 0
-    if data.fit_intercept:
-        # Subtracting the mean would drown the short rows; the shortest row spans the same contrasts.
-        origin = int(replace(columns, center=np.zeros(data.p)).row_squares().argmin())
-        columns = replace(columns, center=columns.X[origin].astype(float))
-    factorisation = Factorisation(columns, centered=False, equilibrate=True)
-    spectrum = factorisation.spectrum()
-    # A row of zeros is left out, but with an intercept it would be a repeat of the origin.
-    if spectrum.rank < (data.n - 1 if data.fit_intercept else factorisation.full_rank):
-        return None
-    whiten = spectrum.vectors * factorisation.weights / spectrum.values[:, None]
-    return WhitenedRowsProblem(data, columns, whiten, origin)
+        # At full rank, any whitening gives the same regression, and needs no singular vectors.
+        whitener = data.factorisation.whitener
+        if whitener and data.factorisation.is_tall:
+            return CompressedProblem(data, np.diag(np.sign(data.columns.scale)), whitener)
+        if whitener:
+            return WhitenedProblem(data, whitener.matrix)
+        if data.fit_intercept and not data.factorisation.is_tall:
+            # The mean may have drowned the short rows. The shortest row leaves them as they are.
+            origin = int(replace(data.columns, center=np.zeros(data.p)).row_squares().argmin())
+            columns = replace(data.columns, center=data.columns.X[origin].astype(float))
+            contrasts = Factorisation(columns, centered=False)
+            if contrasts.full_rank == data.n - 1 and contrasts.whitener:
+                return WhitenedContrastsProblem(data, contrasts.whitener.matrix, columns, origin)
+        return super().apply(data)
 
 
 class ScaledPuffer(Preconditioner):
@@ -111,10 +95,10 @@ class ScaledPuffer(Preconditioner):
     kind = "scaled_puffer"
 
     def apply(self, data: Standardized) -> Problem:
-        spectrum = data.factorisation.spectrum() if data.n > data.p else None
-        if spectrum is None or spectrum.rank < data.columns.n_varying:
+        whitener = data.factorisation.whitener if data.n > data.p else None
+        if whitener is None:
             raise InputError("scaled_puffer needs more rows than columns, and no dependent columns")
-        standard_errors = np.linalg.norm(spectrum.vectors / spectrum.values[:, None], axis=0)
+        standard_errors = row_lengths(whitener.matrix.T)
         return Puffer().apply(data.rescaled(standard_errors))
 
 

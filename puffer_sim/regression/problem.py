@@ -9,7 +9,7 @@ from puffer_sim.regression.arrays import Floats, Indices, reciprocal, row_length
 from puffer_sim.regression.columns import Columns
 from puffer_sim.regression.data import Standardized
 from puffer_sim.regression.kernels import ROUNDING
-from puffer_sim.regression.spectrum import Factorisation, Spectrum
+from puffer_sim.regression.spectrum import Spectrum, Whitener
 
 
 class Problem:
@@ -144,42 +144,45 @@ class DenseProblem(Problem):
         return vectors @ self._F
 
 
-class WhitenedRowsProblem(DenseProblem):
-    """Puffer up to a rotation: any `whiten` that makes the rows of `columns` orthonormal.
+class WhitenedProblem(DenseProblem):
+    """Puffer up to a rotation: any F that makes the rows of Z orthonormal."""
 
-    With an intercept, `columns` is measured from row `origin` of X instead of from the mean.
-    """
-
-    def __init__(self, data: Standardized, columns: Columns, whiten: Floats, origin: int) -> None:
-        super().__init__(data, whiten, (len(whiten) / columns.n_varying) ** 0.5)
-        self._origin = origin
-        if data.fit_intercept:
-            squares = data.columns.lengths**2
-            moved = data.n * ((columns.center - data.columns.center) * columns.scale) ** 2
-            columns = replace(columns, lengths=np.sqrt(squares + moved))
-            self._y = data.raw_y if data.y.any() else data.y
-        self.columns = columns
-
-    def precondition(self, vectors: Floats) -> Floats:
-        if self.data.fit_intercept:
-            vectors = vectors - vectors[:, [self._origin]]
-        return super().precondition(vectors)
+    def __init__(self, data: Standardized, F: Floats) -> None:
+        super().__init__(data, F, (data.factorisation.full_rank / data.columns.n_varying) ** 0.5)
 
     def unrotate(self, vectors: Floats) -> Floats:
         left, _, right = np.linalg.svd(self.precondition(np.eye(self.data.n)).T, False)
         return vectors @ left @ right
 
 
+class WhitenedContrastsProblem(WhitenedProblem):
+    """The same with an intercept, where `columns` is measured from row `origin`, not the mean."""
+
+    def __init__(self, data: Standardized, F: Floats, columns: Columns, origin: int) -> None:
+        super().__init__(data, F)
+        moved = data.n**0.5 * (columns.center - data.columns.center) * columns.scale
+        self.columns = replace(columns, lengths=np.hypot(data.columns.lengths, moved))
+        self._origin = origin
+        self._y = data.raw_y if data.y.any() else data.y
+
+    def precondition(self, vectors: Floats) -> Floats:
+        return super().precondition(vectors - vectors[:, [self._origin]])
+
+
 class CompressedProblem(Problem):
     """A tall problem in p dimensions: for a p x p matrix A, the response is A times OLS."""
 
-    def __init__(self, data: Standardized, A: Floats, factorisation: Factorisation) -> None:
+    def __init__(self, data: Standardized, A: Floats, whitener: Whitener) -> None:
         super().__init__(data)
-        self.columns = Columns.of(A)
-        self._factorisation = factorisation
+        self.columns, self._whitener = Columns.of(A), whitener
 
     def precondition(self, vectors: Floats) -> Floats:
-        return self._factorisation.least_squares(vectors) @ self.columns.X.T
+        Z, root = self.data.columns, self._whitener.matrix
+        coefs = Z.inner(vectors) @ root.T @ root
+        # The normal equations lose twice the digits that they need to; correction wins them back.
+        for _ in range(0 if self._whitener.is_well_conditioned else 3):
+            coefs += Z.inner(vectors - Z.combine(coefs)) @ root.T @ root
+        return coefs @ self.columns.X.T
 
     def unrotate(self, vectors: Floats) -> Floats:
         spectrum = self.data.factorisation.spectrum()
@@ -195,7 +198,7 @@ def spectral_problem(data: Standardized, spectrum: Spectrum, gains: Floats) -> P
     least_gain = float(gains[gains > 0].min()) if gains.any() else 0.0
     if data.factorisation.is_tall:
         A = _drop_annihilated(spectrum.matrix(values), least_gain * data.columns.lengths)
-        return CompressedProblem(data, A.T, data.factorisation)
+        return CompressedProblem(data, A.T, spectrum.whitener())
     scale = float(np.linalg.norm(values)) / max(data.columns.n_varying, 1) ** 0.5
     return DenseProblem(data, spectrum.matrix(gains), scale, 0.0 if gains.all() else least_gain)
 

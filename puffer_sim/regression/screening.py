@@ -5,26 +5,29 @@ correlation to within a bound (Cauchy-Schwarz), which clears nearly all columns.
 doubt are computed in full, so the verdict is that of the complete check.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
-from puffer_sim.regression.arrays import Floats, Indices, reciprocal, row_lengths
+from puffer_sim.regression.arrays import Floats, Indices, largest, reciprocal, row_lengths
 from puffer_sim.regression.columns import Columns
 from puffer_sim.regression.kernels import optimality
+from puffer_sim.regression.kernels.streaming import GROUP
 
-_RANKS = (8, 20)  # directions to try before computing everything
-_FEWEST_ENTRIES = 1 << 18  # on a smaller X, one plain product is quicker
-_STRIP = 2048
+# How loose the bound may be, in standard deviations of a correlation: first try, then second.
+_SLACKS = (0.4, 0.02)
+_FEWEST_ENTRIES = 1 << 17  # on a smaller X, one plain product is quicker
+_STRIP_ENTRIES = 1 << 16
+_MOST_ENTRIES = 1 << 22  # of correlations held at once
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The first `valid` knots hold for all columns. `scores` say which columns to add."""
+    """The first `valid` knots hold for all columns. `scores` rank the columns worth adding."""
 
     valid: int
-    violators: Indices  # at the first knot that fails
+    violators: Indices  # at the first knot that fails, soonest first
     scores: Floats
 
 
@@ -36,64 +39,98 @@ class Knots:
     noises: Floats  # the rounding error in a correlation, for a column of Z of length 1
     inside: Indices
 
-    def judge(self, correlations: Floats, lengths: Floats) -> Verdict:
-        """The verdict from exact correlations, one row to a knot."""
-        found = self.scan(correlations, np.zeros(len(self.lambdas)), lengths, lengths)
-        found[:2, self.inside] = len(self.lambdas)
-        return _verdict(found, len(self.lambdas))
-
-    def scan(self, estimates: Floats, errors: Floats, spans: Floats, lengths: Floats) -> Floats:
+    def excess(self, estimates: Floats, errors: Floats, spans: Floats, lengths: Floats) -> Floats:
+        """For each column, a bound on its largest |correlation| / lambda - 1."""
         weights = 1 / np.maximum(self.lambdas, 1e-3 * self.lambdas.max() or 1.0)
-        found = np.empty((3, len(lengths)))
-        optimality.scan(estimates, self.lambdas, errors, self.noises, weights, spans, lengths, found)
-        return found
+        return optimality.excess(estimates, self.lambdas, errors, self.noises, weights, spans, lengths)
+
+    def first_failure(self, correlations: Floats, lengths: Floats) -> tuple[int, Indices]:
+        """The first row of exact correlations that exceeds lambda, and its columns that do.
+
+        Row 0 is known to hold. The columns come in the order in which they cross lambda.
+        """
+        count = len(correlations)
+        fails = np.abs(correlations) > self.lambdas[:count, None] + self.noises[:count, None] * lengths
+        fails[0] = False
+        if not fails.any():
+            return count, np.empty(0, np.intp)
+        knot = int(fails.any(axis=1).argmax())
+        failing = np.flatnonzero(fails[knot])
+        before, after = correlations[knot - 1, failing], correlations[knot, failing]
+        room = self.lambdas[knot - 1] - np.sign(after) * before
+        return knot, failing[np.argsort(room / (np.abs(after) - self.lambdas[knot]), kind="stable")]
+
+    def judge(self, correlations: Floats, lengths: Floats) -> Verdict:
+        """The verdict from the exact correlations of every column."""
+        scores = self.excess(correlations, np.zeros(len(correlations)), lengths, lengths)
+        scores[self.inside] = -np.inf
+        suspects = np.flatnonzero(scores > 0)
+        valid, violators = self.first_failure(correlations[:, suspects], lengths[suspects])
+        return Verdict(valid, suspects[violators], scores)
 
 
 def screen(columns: Columns, residuals: Floats, knots: Knots) -> Verdict:
     """The verdict on the correlations `residuals @ Z`."""
     n, p = columns.shape
-    count = len(residuals)
-    if n * p >= _FEWEST_ENTRIES:
-        for found in _bounded_scans(columns, residuals, knots):
-            found[:2, knots.inside] = count
-            possible, certain, _ = found
-            doubtful = np.flatnonzero(possible < certain.min())
-            if len(doubtful) <= p // 16:
-                exact = residuals @ columns.take(doubtful).T
-                lengths = columns.lengths[doubtful]
-                found[:, doubtful] = knots.scan(exact, np.zeros(count), lengths, lengths)
-                return _verdict(found, count)
-    return knots.judge(columns.inner(residuals), columns.lengths)
+    if n * p < _FEWEST_ENTRIES or len(residuals) <= GROUP:
+        return knots.judge(columns.inner(residuals), columns.lengths)
+    sketch, slacks = _Sketch(columns, residuals), iter(_SLACKS)
+    sketch.tighten(next(slacks))
+    scores = sketch.excess(knots, len(residuals))
+    excess, valid, violators = scores.copy(), len(residuals), np.empty(0, np.intp)
+    settled = np.zeros(p, bool)
+    budget = min(max(p // 64, 128), _MOST_ENTRIES // max(n, len(residuals)) + 1)
+    while True:
+        doubtful = np.flatnonzero((excess > 0) & ~settled)
+        suspects = doubtful[largest(excess[doubtful], budget)]
+        settled[suspects] = True
+        exact = residuals[:valid] @ columns.take(suspects).T
+        knot, failing = knots.first_failure(exact, columns.lengths[suspects])
+        has_failed = knot < valid
+        if has_failed:
+            valid, violators = knot, suspects[failing]
+        if len(suspects) == len(doubtful) or valid == 1:
+            return Verdict(valid, violators, scores)
+        if has_failed or (len(doubtful) > 3 * budget and sketch.tighten(next(slacks, 0.0))):
+            excess = sketch.excess(knots, valid)
 
 
-def _bounded_scans(columns: Columns, residuals: Floats, knots: Knots) -> Iterator[Floats]:
-    """Scans with more and more directions, each reusing the products of the last."""
-    n, p = columns.shape
-    ranks = [rank for rank in _RANKS if 2 * rank <= min(len(residuals), n)]
-    if not ranks:
-        return
-    shapes = residuals * reciprocal(np.abs(residuals).max(axis=1))[:, None]
-    mixes = np.linalg.eigh(shapes @ shapes.T)[1][:, ::-1]
-    directions = np.linalg.qr(shapes.T @ mixes[:, : ranks[-1]])[0].T
-    products = np.empty((0, p))
-    for rank in ranks:
-        added = columns.inner(directions[len(products) : rank])
-        products = np.vstack([products, added]) if len(products) else added
-        coordinates = residuals @ directions[:rank].T
-        errors = row_lengths(residuals - coordinates @ directions[:rank])
-        errors += 1e-13 * row_lengths(residuals)
-        found = np.empty((3, p))
-        for start in range(0, p, _STRIP):
-            strip = slice(start, start + _STRIP)
-            known, lengths = products[:, strip], columns.lengths[strip]
-            # The margin covers the cancellation in a column that the directions nearly span.
-            squares = (1 + 1e-9) * lengths**2 - np.einsum("ij,ij->j", known, known)
-            spans = np.sqrt(np.maximum(squares, 0.0))
-            found[:, strip] = knots.scan(coordinates @ known, errors, spans, lengths)
-        yield found
+class _Sketch:
+    """Z's products with the leading directions of the residuals."""
 
+    def __init__(self, columns: Columns, residuals: Floats) -> None:
+        self._columns, self._residuals = columns, residuals
+        self._sizes = row_lengths(residuals)
+        shapes = residuals * reciprocal(self._sizes)[:, None]
+        # Pivoted Cholesky orders the residuals, each the one least spanned by those before it.
+        factor, order, rank, _ = lapack.dpstrf(shapes @ shapes.T, tol=1e-12)
+        self._ordered, self._unspanned = shapes[order[:rank] - 1], factor.diagonal()[:rank]
+        self._directions = np.empty((0, residuals.shape[1]))
+        self._products = np.empty((0, columns.shape[1]))
 
-def _verdict(found: Floats, count: int) -> Verdict:
-    _, certain, scores = found
-    valid = int(certain.min())
-    return Verdict(valid, np.flatnonzero((certain == valid) & (valid < count)), scores)
+    def tighten(self, slack: float) -> bool:
+        """Add directions until little is left of any residual; say whether any were needed."""
+        known, n = self._directions.shape
+        needed = int(np.count_nonzero(self._unspanned > slack / n**0.5))
+        rank = min(needed + -needed % GROUP, len(self._ordered), n)
+        if rank > known:
+            added = np.linalg.qr(self._ordered[:rank].T)[0].T[known:]
+            products = self._columns.inner(added)
+            self._products = np.vstack([self._products, products]) if known else products
+            self._directions = np.vstack([self._directions, added])
+        return rank > known
+
+    def excess(self, knots: Knots, count: int) -> Floats:
+        residuals, lengths = self._residuals[:count], self._columns.lengths
+        coordinates = residuals @ self._directions.T
+        errors = row_lengths(residuals - coordinates @ self._directions) + 1e-13 * self._sizes[:count]
+        # The margin covers the cancellation in a column that the directions nearly span.
+        squares = (1 + 1e-9) * lengths**2 - np.einsum("ij,ij->j", self._products, self._products)
+        spans = np.sqrt(np.maximum(squares, 0.0))
+        excess, step = np.empty(len(lengths)), max(_STRIP_ENTRIES // count, 256)
+        for start in range(0, len(lengths), step):
+            strip = slice(start, start + step)
+            estimates = coordinates @ self._products[:, strip]
+            excess[strip] = knots.excess(estimates, errors, spans[strip], lengths[strip])
+        excess[knots.inside] = -np.inf
+        return excess

@@ -4,27 +4,29 @@ At the first knot that fails, the columns at fault join the set and the kernel r
 knot before.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from puffer_sim.errors import PathError
 from puffer_sim.regression import kernels
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.kernels import elastic_net, homotopy, optimality
 from puffer_sim.regression.problem import Problem
-from puffer_sim.regression.screening import Knots
 from puffer_sim.regression.working_set import WorkingSet
 
 LASSO_PIECES = np.array([[np.inf, 1.0, 0.0]])
-# A knot is refused if its conditions are off by this share of the terms that make them up.
-KKT_LIMIT = 1e-9
+# A knot is refused if its conditions are off by this share of the largest lambda.
+KKT_LIMIT = 5e-9
 _FIRST_STRIDE, _LONGEST_STRIDE = 64, 256
+_CHECK_ENTRIES = 1 << 23
 _REASONS = {
     kernels.COMPLETE: "complete",
     kernels.MAX_FEATURES: "max_features",
     kernels.MIN_LAMBDA: "min_lambda",
+    kernels.BUFFER_FULL: "max_steps",
+    kernels.STUCK: "ill_conditioned",
 }
 _NO_LIMIT = 1 << 60
 
@@ -47,6 +49,11 @@ class Solution:
     coefs: Floats
     stop_reason: str
     kkt_residual: float
+
+    @classmethod
+    def empty(cls) -> "Solution":
+        """The whole path when no column is correlated with the response."""
+        return cls(np.zeros(1), np.empty(0, np.intp), np.zeros((1, 0)), "complete", 0.0)
 
 
 @dataclass(eq=False)
@@ -90,7 +97,7 @@ class Homotopy(Tracer):
         self, working: WorkingSet, stretch: Stretch, unit: float, limits: Limits
     ) -> tuple[int, int]:
         return homotopy.follow(
-            working.gram, working.targets, working.names, _length(working.response), self.pieces,
+            working.gram, working.targets, working.names, working.response_length, self.pieces,
             limits.max_features or _NO_LIMIT, limits.min_lambda / unit,
             stretch.lambdas, stretch.coefs, stretch.states,
         )  # fmt: skip
@@ -105,73 +112,51 @@ class ElasticGrid(Tracer):
     ) -> tuple[int, int]:
         grid = self.grid / unit
         return elastic_net.descend(
-            working.gram, working.targets, _length(working.response), self.ridge * unit,
+            working.gram, working.targets, working.response_length, self.ridge * unit,
             grid[grid < stretch.lambdas[0] * (1 - 1e-12)], self.refine,
             limits.max_features or _NO_LIMIT, stretch.lambdas, stretch.coefs,
         )  # fmt: skip
 
 
 def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
-    """The path, with every knot checked against every column."""
+    """The path, with every knot checked against every column. It ends before any that fails."""
     # A power of two brings the response to size 1 without rounding it.
-    unit = float(np.ldexp(1.0, np.frexp(np.abs(problem.response).max())[1]))
+    unit = math.ldexp(1.0, math.frexp(np.abs(problem.response).max())[1])
     working = WorkingSet.start(problem, problem.response / unit, problem.correlations / unit)
+    rounding = kernels.ROUNDING * working.response_length * working.lengths
+    if not (np.abs(working.targets) > rounding).any():
+        return Solution.empty()
     stretch = Stretch.empty(1, len(working.names))
-    noise = kernels.ROUNDING * _length(working.response) * np.sqrt(working.gram.diagonal())
-    if not (np.abs(working.targets) > noise).any() and working.is_whole or not working.targets.any():
-        return Solution(np.zeros(1), working.names[:0], np.zeros((1, 0)), "complete", 0.0)
     stretch.lambdas[0] = np.abs(working.targets).max()
+    allowed = max(KKT_LIMIT * stretch.lambdas[0], 10 * rounding.max())
 
     kept = [(stretch.lambdas, working.names[:0], np.zeros((1, 0)))]
     steps_left, stride, last = limits.max_steps or _NO_LIMIT, _FIRST_STRIDE, 0
-    residual, tolerance, stop = 0.0, 100 * kernels.ROUNDING, kernels.BUFFER_FULL
-    suspects = np.empty(0, np.intp)
+    # The check may hold a row of p products for each knot of a stride.
+    longest_stride = min(max(_CHECK_ENTRIES // problem.data.p, _FIRST_STRIDE), _LONGEST_STRIDE)
+    residual, stop = 0.0, kernels.BUFFER_FULL
     while stop == kernels.BUFFER_FULL and steps_left:
         stretch = stretch.resumed(last, min(stride, steps_left), len(working.names))
         count, stop = tracer.advance(working, stretch, unit, limits)
-        lambdas, coefs = stretch.lambdas[1:count], stretch.coefs[1:count]
-        last = count - 1
-        if last:
-            lengths = np.sqrt(working.gram.diagonal())
-            masses = _length(working.response) + np.abs(coefs) @ lengths
-            noises = tolerance * masses * _gain(working, lengths)
-            inside, verdict = working.check(coefs, Knots(lambdas, noises, working.names))
-            errors = optimality.violations(inside, coefs, lambdas, tracer.pieces, tracer.ridge * unit)
-            if verdict is None or verdict.valid == last:
-                stride = min(2 * stride, _LONGEST_STRIDE)
-            else:
-                last, stop = verdict.valid, kernels.BUFFER_FULL
-                # If the last violators never moved, their excess was rounding; so may these be.
-                if len(suspects) and not last and not stretch.states[:count, suspects].any():
-                    tolerance = min(10 * tolerance, KKT_LIMIT) if not lambdas[0] else tolerance
-                known = len(working.names)
-                working.grow(verdict)
-                suspects = np.arange(known, len(working.names))
-            if (errors > KKT_LIMIT * masses * lengths.max())[:last].any():
-                raise PathError(
-                    f"the path failed its optimality check (KKT residual {errors.max() * unit:.2g}):"
-                    " the columns are too close to dependent"
-                )
-            residual = max(residual, errors[:last].max(initial=0.0))
-            used = np.flatnonzero(coefs[:last].any(axis=0))
-            kept.append((lambdas[:last], working.names[used], coefs[:last, used]))
-            steps_left -= last
-    if stop == kernels.STUCK:
-        at = stretch.lambdas[last] * unit
-        raise PathError(f"the path cannot be followed past lambda = {at:.6g}: it is degenerate there")
+        lambdas, coefs = stretch.lambdas[:count], stretch.coefs[:count]
+        errors = optimality.violations(
+            working.correlations_inside(coefs), coefs, lambdas, tracer.pieces, tracer.ridge * unit
+        )
+        verdict = working.check_outside(lambdas, coefs)
+        errors[0] = 0.0
+        if (errors[: verdict.valid] > allowed).any():
+            count, stop = int((errors > allowed).argmax()), kernels.STUCK
+        elif verdict.valid < count:
+            count, stop = verdict.valid, kernels.BUFFER_FULL
+            working.grow(verdict)
+        else:
+            stride = min(2 * stride, longest_stride)
+        last, residual = count - 1, max(residual, errors[:count].max())
+        used = np.flatnonzero(coefs[1:count].any(axis=0))
+        kept.append((lambdas[1:count], working.names[used], coefs[1:count, used]))
+        steps_left -= last
     lambdas, names, coefs = _join(kept)
-    reason = _REASONS.get(stop, "max_steps")
-    return Solution(lambdas * unit, names, coefs * unit, reason, float(residual * unit))
-
-
-def _length(vector: Floats) -> float:
-    return float(np.sqrt(vector @ vector))
-
-
-def _gain(working: WorkingSet, lengths: Floats) -> float:
-    """About how much F stretches a column, which is all that a rounding level needs."""
-    before = working.problem.columns.lengths[working.names]
-    return float((lengths[before > 0] / before[before > 0]).mean())
+    return Solution(lambdas * unit, names, coefs * unit, _REASONS[stop], float(residual * unit))
 
 
 def _join(kept: list[tuple[Floats, Indices, Floats]]) -> tuple[Floats, Indices, Floats]:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, lapack
 
-from puffer_sim.regression.arrays import EPS, Floats, reciprocal
+from puffer_sim.regression.arrays import EPS, Floats, row_lengths
 from puffer_sim.regression.columns import Columns
 
 # A Gram matrix squares the condition number: this ratio of singular values leaves ten digits.
-TRUSTED_RATIO = 1e-3
+_TRUSTED_RATIO = 1e-3
 # What the second pass scales up to 1. It then sees down to sqrt(EPS) times this.
 _MAGNIFIED_RATIO = 1e-7
 
@@ -30,60 +30,74 @@ class Spectrum:
         """The symmetric matrix with these vectors and the given eigenvalues."""
         return (self.vectors.T * values) @ self.vectors
 
+    def whitener(self) -> "Whitener":
+        values = self.values[: self.rank]
+        is_good = not self.rank or values[-1] >= _TRUSTED_RATIO * values[0]
+        return Whitener(self.vectors[: self.rank] / values[:, None], bool(is_good))
+
+
+@dataclass(frozen=True, eq=False)
+class Whitener:
+    """A matrix W such that W'W inverts the Gram matrix."""
+
+    matrix: Floats
+    is_well_conditioned: bool
+
 
 class Factorisation:
-    """The one factorisation of Z that all preconditioners share.
+    """One Gram matrix of Z, and the factors of it that preconditioners share."""
 
-    With `equilibrate`, it is that of Z with each row (column, if Z is tall) times `weights`, which
-    brings them all to unit length.
-    """
-
-    def __init__(self, columns: Columns, *, centered: bool, equilibrate: bool = False) -> None:
+    def __init__(self, columns: Columns, *, centered: bool) -> None:
         self.columns = columns
         n, p = columns.shape
         self.is_tall = n > p
         self._ones_are_null = centered and not self.is_tall
-        gram = np.zeros((min(n, p),) * 2)
-        for block in columns.short_side_blocks():
-            gram += block @ block.T
-        self.weights = np.ones(len(gram))
-        if equilibrate:
-            self.weights = reciprocal(np.sqrt(gram.diagonal()))
-            gram *= self.weights
-            gram *= self.weights[:, None]
-        self._gram = gram
-        self._live = np.flatnonzero((gram.diagonal() > 0) | self._ones_are_null)
+        self._gram = self._gram_after(None)
+        self._live = np.flatnonzero((self._gram.diagonal() > 0) | self._ones_are_null)
         self.full_rank = len(self._live) - self._ones_are_null
 
     def spectrum(self, matters_above: float = 0.0) -> Spectrum:
         """The spectrum, accurate for singular values above `matters_above`."""
-        return self.rough if self.is_trusted(matters_above) else self._refined
-
-    def is_trusted(self, matters_above: float = 0.0) -> bool:
         values = self.rough.values
-        return not len(values) or max(values[-1], matters_above) >= TRUSTED_RATIO * values[0]
+        if not len(values) or max(values[-1], matters_above) >= _TRUSTED_RATIO * values[0]:
+            return self.rough
+        return self._refined
 
     def leading_left_vectors(self, count: int) -> Floats:
         """U[:, :count]', or fewer if Z's rank is lower."""
         size = len(self._gram)
         squares, vectors = eigh(self._gram, subset_by_index=(max(size - count, 0), size - 1))
         top = Spectrum(np.sqrt(np.maximum(squares[::-1], 0.0)), vectors.T[::-1])
-        if top.values[-1] <= TRUSTED_RATIO * top.values[0]:
+        if top.values[-1] <= _TRUSTED_RATIO * top.values[0]:
             top = self._refined
         count = min(count, top.rank)
         if self.is_tall:
             return self.columns.combine(top.vectors[:count] / top.values[:count, None])
         return top.vectors[:count]
 
-    def least_squares(self, vectors: Floats) -> Floats:
-        """For a tall Z, the shortest b that minimises |v - Z b|, for each row v."""
-        spectrum = self.spectrum()
-        root = spectrum.vectors * self.weights * reciprocal(spectrum.values)[:, None]
-        coefs = self.columns.inner(vectors) @ root.T @ root
-        # The normal equations lose twice the digits that they need to; correction wins them back.
-        for _ in range(0 if self.is_trusted() else 3):
-            coefs += self.columns.inner(vectors - self.columns.combine(coefs)) @ root.T @ root
-        return coefs
+    @cached_property
+    def whitener(self) -> Whitener | None:
+        """None if Z's rank is not clearly full.
+
+        It is a Cholesky factor of the Gram matrix scaled to a unit diagonal, so the lengths of the
+        rows (the columns, if Z is tall) do not matter, however much they differ.
+        """
+        if not self.full_rank or not self._gram.any():
+            return None
+        # Fill in the direction lost to centring; centred vectors do not feel it.
+        size = len(self._gram)
+        filler = np.full(size, (self._gram.trace() * self._ones_are_null) ** 0.5 / size)
+        gram = (self._gram + np.outer(filler, filler))[np.ix_(self._live, self._live)]
+        weights = gram.diagonal() ** -0.5
+        inverse, ratio = _inverse_cholesky(gram * weights * weights[:, None])
+        if ratio < _MAGNIFIED_RATIO * 3:
+            return None
+        matrix = np.zeros((len(gram), size))
+        matrix[:, self._live] = inverse * weights
+        if ratio < _TRUSTED_RATIO:
+            filled = matrix @ filler
+            matrix = _inverse_cholesky(self._gram_after(matrix) + np.outer(filled, filled))[0] @ matrix
+        return Whitener(matrix, ratio >= _TRUSTED_RATIO)
 
     @cached_property
     def rough(self) -> Spectrum:
@@ -100,28 +114,41 @@ class Factorisation:
     @cached_property
     def _refined(self) -> Spectrum:
         """As accurate as an SVD: whiten Z roughly, then factor what is left. Null values are 0."""
-        rough = self.rough
+        rough, (n, p) = self.rough, self.columns.shape
         if not rough.rank:
             return rough
         sizes = np.maximum(rough.values, _MAGNIFIED_RATIO * rough.values[0])
-        whiten = rough.vectors * self.weights / sizes[:, None]
-        gram = np.zeros((len(sizes),) * 2)
-        for block in self.columns.short_side_blocks():
-            whitened = whiten @ block
-            gram += whitened @ whitened.T
-        squares, vectors = np.linalg.eigh(gram)
+        squares, vectors = np.linalg.eigh(self._gram_after(rough.vectors / sizes[:, None]))
         root = sizes[:, None] * vectors * np.sqrt(np.maximum(squares, 0.0))
         rotation, values, _ = np.linalg.svd(root)
-        values[values <= self._null_level(values[0])] = 0.0
+        # X's entries were rounded before centring, so large means raise the noise floor.
+        means = n**0.5 * np.linalg.norm(self.columns.center * self.columns.scale)
+        values[values <= EPS * max(values[0] * max(n, p, 128), 2 * means)] = 0.0
         return Spectrum(values, rotation.T @ rough.vectors)
 
-    def _null_level(self, top: float) -> float:
-        """Rounding in the factorisation, or in X itself, whose means centring does not shrink."""
-        columns = self.columns
-        n, p = columns.shape
-        means = columns.center * columns.scale
-        if self.is_tall:
-            stored = n**0.5 * np.linalg.norm(means * self.weights)
-        else:
-            stored = np.linalg.norm(means) * np.linalg.norm(self.weights)
-        return EPS * max(top * max(n, p, 128), 2 * float(stored))
+    def _gram_after(self, matrix: Floats | None) -> Floats:
+        """The Gram matrix of Z's short side, after multiplying it by `matrix`."""
+        size = min(self.columns.shape) if matrix is None else len(matrix)
+        gram = np.zeros((size, size))
+        for block in self.columns.short_side_blocks():
+            image = block if matrix is None else matrix @ block
+            gram += image @ image.T
+        return gram
+
+
+def _inverse_cholesky(gram: Floats) -> tuple[Floats, float]:
+    """L^-1, and an estimate of L's smallest singular value over its largest (0 if singular)."""
+    lower, failed = lapack.dpotrf(gram, lower=True)
+    if failed:
+        return lower, 0.0
+    inverse = lapack.dtrtri(lower, lower=True)[0]
+    return inverse, 1 / (_spectral_norm(lower) * _spectral_norm(inverse))
+
+
+def _spectral_norm(matrix: Floats) -> float:
+    """A few power iterations from the longest row, which is close enough to judge conditioning."""
+    vector = matrix[row_lengths(matrix).argmax()]
+    for _ in range(3):
+        image = matrix @ (vector / np.linalg.norm(vector))
+        vector = image @ matrix
+    return float(np.linalg.norm(image))

@@ -30,6 +30,45 @@ _LONGEST_STEP = 0.999
 
 
 @kernel
+def _solve_line(
+    gram: Floats,
+    pieces: Floats,
+    states: Indices,
+    lengths: Floats,
+    lower: Floats,
+    pivots: Floats,
+    active: Indices,
+    size: int,
+    direction: Floats,
+    slopes: Floats,
+    misfit: Floats,
+) -> float:
+    """Set direction = -db / dlambda and slopes = dcorrelation / dlambda; return their rounding.
+
+    An indefinite matrix factored without pivoting can lose digits, which refinement restores.
+    """
+    noise = 0.0
+    for i in range(size):
+        direction[i] = slopes[active[i]] = 0.0
+    for attempt in range(4):
+        is_accurate = attempt > 0
+        for i in range(size):
+            j = active[i]
+            piece, sign = abs(states[j]) - 1, 1 if states[j] > 0 else -1
+            misfit[i] = pieces[piece, _U] * sign + pieces[piece, _V] * direction[i] - slopes[j]
+            is_accurate &= abs(misfit[i]) <= noise * lengths[j]
+        if is_accurate:
+            break
+        ldl.solve(lower, pivots, size, misfit)
+        noise = 0.0
+        for i in range(size):
+            direction[i] += misfit[i]
+            noise += ROUNDING * abs(direction[i]) * lengths[active[i]]
+        ldl.multiply(gram, active, size, direction, slopes)
+    return noise
+
+
+@kernel
 def _look_at_inactive(
     correlations: Floats,
     slopes: Floats,
@@ -188,19 +227,13 @@ def follow(
     count, idle, between_knots = 1, 0, False
     while idle < 1000 + 50 * width:
         idle += 1
-        heading = -1.0
+        heading, noise = -1.0, ROUNDING * response_length
         for i in range(size):
-            state = states[active[i]]
-            direction[i] = pieces[abs(state) - 1, _U] * (1 if state > 0 else -1)
-            if pivots[i] < 0:
-                heading = -heading
-        # With this direction, db / dlambda = -direction and dcorrelation / dlambda = slopes.
-        ldl.solve(lower, pivots, size, direction)
-        ldl.multiply(gram, active, size, direction, slopes)
-        noise, slope_noise = ROUNDING * response_length, 0.0
-        for i in range(size):
+            heading = -heading if pivots[i] < 0 else heading
             noise += ROUNDING * abs(b[active[i]]) * lengths[active[i]]
-            slope_noise += ROUNDING * abs(direction[i]) * lengths[active[i]]
+        slope_noise = _solve_line(
+            gram, pieces, states, lengths, lower, pivots, active, size, direction, slopes, work[0]
+        )
 
         _look_at_inactive(correlations, slopes, reaches, lam, heading, noise, slope_noise, ahead)
         for j, speed in zip(active[:size], direction):  # noqa: B905

@@ -29,7 +29,7 @@ def violations(
 
 
 @kernel
-def scan(
+def excess(
     estimates: Floats,
     lambdas: Floats,
     errors: Floats,
@@ -37,23 +37,15 @@ def scan(
     weights: Floats,
     spans: Floats,
     lengths: Floats,
-    out: Floats,
-) -> None:
-    """Compare estimates of a_j'r_k, each off by at most errors[k] spans[j], with lambda.
+) -> Floats:
+    """max over k of (|a_j'r_k| - lambda_k) weights[k], at most, for each column j.
 
-    An excess under noises[k] lengths[j] is rounding. The rows of `out` receive, for each column:
-    the first knot where it may exceed lambda, the first where it must, and its largest
-    |estimate| weights[k].
+    An estimate is off by at most errors[k] spans[j]; noises[k] lengths[j] is forgiven as rounding.
     """
-    possible, certain, score = out[0], out[1], out[2]
-    for j in range(len(spans)):
-        possible[j], certain[j], score[j] = len(lambdas), len(lambdas), 0.0
-    for k in range(len(lambdas) - 1, -1, -1):
-        row, knot = estimates[k], float(k)
-        lam, error, noise, weight = lambdas[k], errors[k], noises[k], weights[k]
+    largest = np.full(len(spans), -np.inf)
+    for k in range(len(estimates)):
+        row, lam, error, noise, weight = estimates[k], lambdas[k], errors[k], noises[k], weights[k]
         for j in range(len(spans)):
-            size = abs(row[j])
-            excess, margin = size - lam - noise * lengths[j], error * spans[j]
-            possible[j] = knot if excess > -margin else possible[j]
-            certain[j] = knot if excess > margin else certain[j]
-            score[j] = max(score[j], size * weight)
+            value = (abs(row[j]) + error * spans[j] - noise * lengths[j] - lam) * weight
+            largest[j] = value if value > largest[j] else largest[j]
+    return largest

@@ -18,22 +18,39 @@ _STRIP = 4096  # columns whose running sums stay in cache
 
 
 @kernel
+def _four_rows(X: NDArray[Any], i: int, start: int, stop: int) -> tuple[NDArray[Any], ...]:
+    """Parts of rows i to i + 3. Past the end, the last row stands in, to be given weight zero."""
+    last = len(X) - 1
+    second, third, fourth = X[min(i + 1, last)], X[min(i + 2, last)], X[min(i + 3, last)]
+    return X[i][start:stop], second[start:stop], third[start:stop], fourth[start:stop]
+
+
+@kernel
+def _four_entries(v: Floats, i: int) -> tuple[float, float, float, float]:
+    n = len(v)
+    second, third = v[i + 1] if i + 1 < n else 0.0, v[i + 2] if i + 2 < n else 0.0
+    return v[i], second, third, v[i + 3] if i + 3 < n else 0.0
+
+
+@kernel
 def moments_by_row(X: NDArray[Any], shift: Floats, y: Floats, out: Floats) -> None:
     """Add the sums of x, x^2 and x y to the rows of `out`, for each column x of X - shift."""
     n, p = X.shape
-    total, square, cross = out[0], out[1], out[2]
-    for i in range(0, n - 1, 2):
-        upper, lower, y_upper, y_lower = X[i], X[i + 1], y[i], y[i + 1]
-        for j in range(p):
-            a, b = upper[j] - shift[j], lower[j] - shift[j]
-            total[j] += a + b
-            square[j] += a * a + b * b
-            cross[j] += a * y_upper + b * y_lower
-    for j in range(p * (n % 2)):
-        a = X[n - 1, j] - shift[j]
-        total[j] += a
-        square[j] += a * a
-        cross[j] += a * y[n - 1]
+    for start in range(0, p, _STRIP):
+        stop = min(start + _STRIP, p)
+        middle = shift[start:stop]
+        total, square, cross = out[0][start:stop], out[1][start:stop], out[2][start:stop]
+        for i in range(0, n, 4):
+            x0, x1, x2, x3 = _four_rows(X, i, start, stop)
+            y0, y1, y2, y3 = _four_entries(y, i)
+            in1, in2, in3 = 1.0 * (i + 1 < n), 1.0 * (i + 2 < n), 1.0 * (i + 3 < n)
+            for j in range(len(middle)):
+                mean = middle[j]
+                a, b = x0[j] - mean, (x1[j] - mean) * in1
+                c, d = (x2[j] - mean) * in2, (x3[j] - mean) * in3
+                total[j] += a + b + c + d
+                square[j] += a * a + b * b + c * c + d * d
+                cross[j] += a * y0 + b * y1 + c * y2 + d * y3
 
 
 @kernel
@@ -57,21 +74,20 @@ def products_by_row(X: NDArray[Any], center: Floats, V: Floats, out: Floats) -> 
         stop = min(start + _STRIP, p)
         middle = center[start:stop]
         for i in range(0, n, 4):
-            # Past the last row, read it again with weight zero.
-            i1, i2, i3 = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
-            x0, x1 = X[i][start:stop], X[i1][start:stop]
-            x2, x3 = X[i2][start:stop], X[i3][start:stop]
-            for m in range(0, len(V), 2):
-                u0, u1 = V[m, i], V[m, i1] * (i + 1 < n)
-                u2, u3 = V[m, i2] * (i + 2 < n), V[m, i3] * (i + 3 < n)
-                v0, v1 = V[m + 1, i], V[m + 1, i1] * (i + 1 < n)
-                v2, v3 = V[m + 1, i2] * (i + 2 < n), V[m + 1, i3] * (i + 3 < n)
-                first, second = out[m][start:stop], out[m + 1][start:stop]
+            x0, x1, x2, x3 = _four_rows(X, i, start, stop)
+            for m in range(0, len(V), GROUP):
+                s0, s1, s2, s3 = _four_entries(V[m], i)
+                t0, t1, t2, t3 = _four_entries(V[m + 1], i)
+                u0, u1, u2, u3 = _four_entries(V[m + 2], i)
+                v0, v1, v2, v3 = _four_entries(V[m + 3], i)
+                first, second, third, fourth = _four_rows(out, m, start, stop)
                 for j in range(len(middle)):
                     mean = middle[j]
                     a, b, c, d = x0[j] - mean, x1[j] - mean, x2[j] - mean, x3[j] - mean
-                    first[j] += a * u0 + b * u1 + c * u2 + d * u3
-                    second[j] += a * v0 + b * v1 + c * v2 + d * v3
+                    first[j] += a * s0 + b * s1 + c * s2 + d * s3
+                    second[j] += a * t0 + b * t1 + c * t2 + d * t3
+                    third[j] += a * u0 + b * u1 + c * u2 + d * u3
+                    fourth[j] += a * v0 + b * v1 + c * v2 + d * v3
 
 
 @kernel

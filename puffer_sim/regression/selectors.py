@@ -1,0 +1,175 @@
+"""Rules that choose one model from a path."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import Field
+
+from puffer_sim.errors import InputError
+from puffer_sim.regression.arrays import Floats, Indices
+from puffer_sim.regression.component import Component
+from puffer_sim.regression.data import Data
+from puffer_sim.regression.kernels.subsets import Mask
+from puffer_sim.regression.least_squares import Refits
+from puffer_sim.regression.path import Model, Path
+from puffer_sim.regression.solver import Limits
+
+if TYPE_CHECKING:
+    from puffer_sim.regression.methods import PathFit
+
+
+class Selector(Component):
+    """Define `select`, from `fit.path` and `fit.data`; define `limits` to stop the path early."""
+
+    family = "selector"
+    default_kind = "ebic"
+
+    def limits(self, data: Data) -> Limits:
+        return Limits()
+
+    def select(self, fit: "PathFit") -> Model:
+        raise InputError(f"{type(self).__name__} must define `select`")
+
+
+class _BySize(Selector):
+    """Chooses among the first models along the path with each size."""
+
+    max_features: int | None = Field(None, ge=1)
+
+    def largest_size(self, data: Data) -> int:
+        n = data.n - data.n_covariates
+        # A refit needs a residual degree of freedom; far before that, the RSS stops being a guide.
+        return max(min(self.max_features or int(n / np.log(max(n, 2))), n - 2), 0)
+
+    def limits(self, data: Data) -> Limits:
+        return Limits(max_features=max(self.largest_size(data), 1))
+
+    def select(self, fit: "PathFit") -> Model:
+        knots = fit.path.first_of_each_size(self.largest_size(fit.data))
+        return fit.path.model(knots[self.choose(fit, knots)])
+
+    @abstractmethod
+    def choose(self, fit: "PathFit", knots: Indices) -> int: ...
+
+
+class OlsBic(_BySize):
+    """Section 4.1: refit the first model of each size from 1 to max_features by least squares.
+
+    The refit is on the original data, with an intercept. The lowest n log RSS + k log n wins.
+    """
+
+    kind = "ols_bic"
+    max_features: int = Field(40, ge=1)
+
+    def choose(self, fit: "PathFit", knots: Indices) -> int:
+        scores = _bic(fit, knots, fit_intercept=True, extra=0.0)
+        return 1 + int(scores[1:].argmin()) if len(knots) > 1 else 0
+
+
+class ExtendedBic(_BySize):
+    """The lowest n log RSS + k (log n + 2 gamma log p) among least-squares refits.
+
+    The empty model competes. By default max_features is n / log n.
+    """
+
+    kind = "ebic"
+    gamma: float = Field(1.0, ge=0)
+
+    def choose(self, fit: "PathFit", knots: Indices) -> int:
+        extra = 2 * self.gamma * np.log(fit.data.p)
+        return int(_bic(fit, knots, fit.method.fit_intercept, extra).argmin())
+
+
+class CrossValidation(_BySize):
+    """The model size whose least-squares refit best predicts held-out rows.
+
+    Each fold gets its own scaling, preconditioner and path; its held-out rows are never
+    transformed. With `one_se`, the smallest size within a standard error of the best wins.
+    """
+
+    kind = "cv"
+    folds: int = Field(5, ge=2)
+    one_se: bool = True
+    seed: int = Field(0, ge=0)
+
+    def choose(self, fit: "PathFit", knots: Indices) -> int:
+        data = fit.data
+        if data.n < 2 * self.folds:
+            raise InputError(f"{self.folds} folds need {2 * self.folds} rows; there are {data.n}")
+        fold_of = np.random.default_rng(self.seed).permutation(data.n) % self.folds
+        sizes = fit.path.sizes[knots]
+        errors = np.array([self._errors(fit, fold_of == fold, sizes) for fold in range(self.folds)])
+        means = errors.mean(axis=0)
+        best = means.argmin()
+        allowance = self.one_se * errors[:, best].std(ddof=1) / self.folds**0.5
+        return int((means <= means[best] + allowance + 1e-20).argmax())
+
+    def _errors(self, fit: "PathFit", held_out: Mask, sizes: Indices) -> Floats:
+        data, training = fit.data, fit.data.rows(~held_out)
+        path = fit.method.apply(training).path
+        knots = path.first_of_each_size(self.largest_size(training))
+        refits, masks = _refits(training, path, knots, fit.method.fit_intercept)
+        coefs, _ = refits.fit(masks)
+        predictions = data.X[np.ix_(held_out, refits.names)] @ coefs.T + refits.intercepts(coefs)
+        errors = (data.y[held_out, None] - predictions) / (np.abs(data.centered_y).max() or 1.0)
+        nearest_below = path.sizes[knots].searchsorted(sizes, side="right") - 1
+        return (errors**2).mean(axis=0)[nearest_below]
+
+
+class FixedSize(Selector):
+    """The first model along the path with `size` variables, or else the largest below that."""
+
+    kind = "fixed_size"
+    size: int = Field(ge=1)
+
+    def limits(self, data: Data) -> Limits:
+        return Limits(max_features=self.size)
+
+    def select(self, fit: "PathFit") -> Model:
+        return fit.path.model(fit.path.first_of_each_size(self.size)[-1])
+
+
+class FixedLambda(Selector):
+    """The solution at lambda = value, or with `unit: theorem1` at value * sqrt(log n / n)."""
+
+    kind = "fixed_lambda"
+    value: float = Field(1.0, gt=0)
+    unit: Literal["absolute", "theorem1"] = "absolute"
+
+    def limits(self, data: Data) -> Limits:
+        unit = np.sqrt(np.log(data.n) / data.n) if self.unit == "theorem1" else 1.0
+        return Limits(min_lambda=float(self.value * unit))
+
+    def select(self, fit: "PathFit") -> Model:
+        return fit.path.model_at(self.limits(fit.data).min_lambda)
+
+
+class FixedNorm(Selector):
+    """The constrained form, section 2.2: the first point of the path where |b|_1 = norm."""
+
+    kind = "fixed_norm"
+    norm: float = Field(ge=0)
+
+    def select(self, fit: "PathFit") -> Model:
+        path = fit.path
+        norms = np.abs(path.values).sum(axis=1)
+        knot = int((norms >= self.norm).argmax())
+        if knot == 0:
+            return path.model(-1 if self.norm else 0)
+        share = (norms[knot] - self.norm) / (norms[knot] - norms[knot - 1])
+        values = share * path.values[knot - 1] + (1 - share) * path.values[knot]
+        return Model.of(values, path.columns)
+
+
+def _refits(data: Data, path: Path, knots: Indices, fit_intercept: bool) -> tuple[Refits, Mask]:
+    masks = path.values[knots] != 0
+    used = masks.any(axis=0)
+    return Refits(data, path.columns[used], fit_intercept), masks[:, used]
+
+
+def _bic(fit: "PathFit", knots: Indices, fit_intercept: bool, extra: float) -> Floats:
+    refits, masks = _refits(fit.data, fit.path, knots, fit_intercept)
+    coefs, rss = refits.fit(masks)
+    n = fit.data.n - fit.data.n_covariates
+    return n * np.log(rss) + np.count_nonzero(coefs, axis=1) * (np.log(n) + extra)

@@ -1,0 +1,207 @@
+"""Ways to draw X. None builds a p x p matrix unless it is given one."""
+
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, model_validator
+
+from puffer_sim.errors import InputError
+from puffer_sim.regression.arrays import Floats
+from puffer_sim.regression.component import Component, invalid
+
+
+class WithFactors(NamedTuple):
+    """X and the hidden factors behind it, which confounded noise needs."""
+
+    X: Floats
+    factors: Floats
+
+
+class Design(Component):
+    """Define `sample`, which returns an n x p matrix."""
+
+    family = "design"
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats | WithFactors:
+        raise InputError(f"{type(self).__name__} must define `sample`")
+
+    def own_shape(self) -> tuple[int | None, int | None]:
+        """n and p, where the design settles them."""
+        return None, None
+
+    def require_shape(self, n: int, p: int) -> None:
+        """Raise ValueError if it cannot be drawn at this size."""
+
+
+class Independent(Design):
+    """Independent N(0, 1) entries."""
+
+    kind = "independent"
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        return rng.standard_normal((n, p))
+
+
+class Equicorrelated(Design):
+    """Gaussian rows with every correlation rho: X = sqrt(1 - rho) Z + sqrt(rho) w 1'."""
+
+    kind = "equicorrelated"
+    rho: float = Field(ge=0, lt=1)
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        X, shared = np.empty((n, p)), rng.standard_normal((n, 1))
+        # A few rows at a time are still in cache when they are scaled and shifted.
+        step = max((1 << 16) // p, 1)
+        for start in range(0, n, step):
+            rows = rng.standard_normal(out=X[start : start + step])
+            rows *= (1 - self.rho) ** 0.5
+            rows += self.rho**0.5 * shared[start : start + step]
+        return X
+
+
+class GammaRows(Design):
+    """Section 4.2: X_ij = G_i Z_ij, with G_i Gamma of mean 1 and standard deviation sd."""
+
+    kind = "gamma_rows"
+    sd: float = Field(ge=0, le=5)
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        X = rng.standard_normal((n, p))
+        X *= gamma_scales(rng, n, self.sd)[:, None]
+        return X
+
+
+class Gaussian(Design):
+    """Gaussian rows with the given covariance matrix."""
+
+    kind = "gaussian"
+    covariance: tuple[tuple[float, ...], ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _is_a_covariance(self) -> Self:
+        if any(len(row) != len(self.covariance) for row in self.covariance):
+            raise invalid(("covariance",), "must be a square matrix")
+        matrix = np.array(self.covariance)
+        if np.abs(matrix - matrix.T).max() > 1e-12 * np.abs(matrix).max():
+            raise invalid(("covariance",), "must be symmetric")
+        values = np.linalg.eigvalsh(matrix)
+        if values[0] < -1e-12 * values[-1]:
+            raise invalid(("covariance",), f"has a negative eigenvalue, {values[0]:.3g}")
+        return self
+
+    @cached_property
+    def _root(self) -> Floats:
+        values, vectors = np.linalg.eigh(np.array(self.covariance))
+        return (vectors * np.sqrt(np.maximum(values, 0.0))) @ vectors.T
+
+    def own_shape(self) -> tuple[None, int]:
+        return None, len(self.covariance)
+
+    def require_shape(self, n: int, p: int) -> None:
+        if p != len(self.covariance):
+            raise ValueError(f"the covariance has {len(self.covariance)} rows, but p is {p}")
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        return rng.standard_normal((n, p)) @ self._root
+
+
+class Autoregressive(Design):
+    """Gaussian rows in which columns j and k have correlation rho^|j - k|."""
+
+    kind = "autoregressive"
+    rho: float = Field(gt=-1, lt=1)
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        columns = rng.standard_normal((p, n))
+        columns[1:] *= (1 - self.rho**2) ** 0.5
+        for j in range(1, p):
+            columns[j] += self.rho * columns[j - 1]
+        return columns.T
+
+
+class Block(Design):
+    """Independent blocks of `size` adjacent columns, with correlation rho inside each."""
+
+    kind = "block"
+    rho: float = Field(ge=0, lt=1)
+    size: int = Field(10, ge=1)
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        X, shared = rng.standard_normal((n, p)), rng.standard_normal((n, -(-p // self.size)))
+        X *= (1 - self.rho) ** 0.5
+        X += (self.rho**0.5 * shared)[:, np.arange(p) // self.size]
+        return X
+
+
+class Factor(Design):
+    """X = H G + E: `factors` hidden columns H, loadings G of sd `loading`; all else N(0, 1)."""
+
+    kind = "factor"
+    factors: int = Field(5, ge=1, le=1000)
+    loading: float = Field(1.0, ge=0)
+
+    def sample(self, rng: Generator, n: int, p: int) -> WithFactors:
+        hidden = rng.standard_normal((n, self.factors))
+        X = hidden @ rng.normal(0, self.loading, (self.factors, p))
+        X += rng.standard_normal((n, p))
+        return WithFactors(X, hidden)
+
+
+class HeavyTailed(Equicorrelated):
+    """Multivariate t rows with `df` degrees of freedom, variance 1 and every correlation rho."""
+
+    kind = "heavy_tailed"
+    rho: float = Field(0.0, ge=0, lt=1)
+    df: float = Field(3.0, gt=2)
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        X = super().sample(rng, n, p)
+        X *= np.sqrt((self.df - 2) / rng.chisquare(self.df, (n, 1)))
+        return X
+
+
+class Haar(Design):
+    """Theorems 2 and 3: X = U D V' with U and V uniformly distributed.
+
+    The singular values fall from sqrt(max(n, p)) to that over `condition`, in geometric or linear
+    steps.
+    """
+
+    kind = "haar"
+    condition: float = Field(1.0, ge=1)
+    decay: Literal["geometric", "linear"] = "geometric"
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        rank = min(n, p)
+        steps = np.geomspace if self.decay == "geometric" else np.linspace
+        values = max(n, p) ** 0.5 * steps(1, 1 / self.condition, rank)
+        return (_uniform_frame(rng, n, rank) * values) @ _uniform_frame(rng, p, rank).T
+
+
+class RotatedGaussian(Design):
+    """Proposition 2: Gaussian rows whose covariance has uniformly distributed eigenvectors.
+
+    Its eigenvalues fall geometrically by the factor `condition`, and average 1.
+    """
+
+    kind = "rotated_gaussian"
+    condition: float = Field(ge=1)
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        variances = np.geomspace(1, 1 / self.condition, p)
+        unrotated = rng.standard_normal((n, p)) * np.sqrt(variances / variances.mean())
+        # With unrotated = L Q, a uniform rotation turns Q into a uniform frame.
+        triangle = np.linalg.qr(unrotated.T, mode="r")
+        return triangle.T @ _uniform_frame(rng, p, len(triangle)).T
+
+
+def gamma_scales(rng: Generator, count: int, sd: float) -> Floats:
+    """Gamma variables with mean 1 and the given standard deviation."""
+    return rng.gamma(sd**-2, sd**2, count) if sd else np.ones(count)
+
+
+def _uniform_frame(rng: Generator, size: int, count: int) -> Floats:
+    frame, triangle = np.linalg.qr(rng.standard_normal((size, count)))
+    return frame * np.sign(triangle.diagonal())

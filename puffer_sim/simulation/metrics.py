@@ -1,0 +1,252 @@
+"""Numbers that score one method on one draw. S is the true support, and A = F X."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from puffer_sim.errors import InputError
+from puffer_sim.regression.arrays import Floats, reciprocal, row_lengths
+from puffer_sim.regression.component import Component
+from puffer_sim.regression.conditions import Conditions, visits
+from puffer_sim.regression.least_squares import Refits
+from puffer_sim.regression.methods import Fit, PathFit
+from puffer_sim.regression.path import Path
+from puffer_sim.regression.penalties import Lasso
+from puffer_sim.regression.solver import Limits
+from puffer_sim.simulation.draw import Draw
+
+_CORRELATED_COLUMNS = 500
+
+
+class Trial:
+    """A fit beside the truth. What several metrics need is computed once, and only if asked for."""
+
+    def __init__(self, draw: Draw, fit: Fit) -> None:
+        self.draw, self.fit, self.beta = draw, fit, draw.beta
+
+    @cached_property
+    def coef(self) -> Floats:
+        """The selected estimate, in the units of X."""
+        return self.fit.model.dense(len(self.beta))
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        return Conditions(self.fit.problem, self.draw.truth)
+
+    @cached_property
+    def correlations(self) -> Floats:
+        """Pairwise, among the columns of A: all of them, or up to 500 evenly spaced."""
+        problem = self.fit.problem
+        varying = np.flatnonzero(problem.units)
+        columns = problem.unrotate(problem.take(varying[:: -(-len(varying) // _CORRELATED_COLUMNS)]))
+        columns = columns - columns.mean(axis=1, keepdims=True)
+        columns *= reciprocal(row_lengths(columns))[:, None]
+        return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
+
+    def recovers(self, *, signed: bool) -> bool:
+        """Whether some lambda gives the true support or signs. Without a path, there is one model."""
+        if not isinstance(self.fit, PathFit):
+            pattern = np.sign if signed else _is_nonzero
+            return np.array_equal(pattern(self.coef), pattern(self.beta))
+        if type(self.fit.method.penalty) is Lasso and self.fit.method.engine == "exact":
+            return self.conditions.recovers_signs if signed else self.conditions.recovers_support
+        return visits(self._whole_path, self.draw.truth, signed=signed)
+
+    @cached_property
+    def _whole_path(self) -> Path:
+        assert isinstance(self.fit, PathFit)
+        return self.fit.trace(Limits())
+
+
+def _is_nonzero(values: Floats) -> Any:
+    return values != 0
+
+
+class Metric(Component):
+    """Define `measure`, from `trial.coef`, `trial.beta`, `trial.draw` and `trial.fit`."""
+
+    family = "metric"
+
+    @property
+    def name(self) -> str:
+        """The kind, followed by any parameters that are not at their defaults."""
+        return "_".join(map(str, self.settings(defaults=False).values()))
+
+    def measure(self, trial: Trial) -> float:
+        raise InputError(f"{type(self).__name__} must define `measure`")
+
+
+class Irrepresentable(Metric):
+    """Equation (7): max |A_Sc' A_S (A_S' A_S)^-1 sign(beta_S)|."""
+
+    kind = "ic"
+
+    def measure(self, trial: Trial) -> float:
+        return trial.conditions.irrepresentable
+
+
+class SupportRecovery(Metric):
+    """1 if some lambda gives exactly the true support."""
+
+    kind = "support_recovery"
+
+    def measure(self, trial: Trial) -> float:
+        return trial.recovers(signed=False)
+
+
+class SignRecovery(Metric):
+    """1 if some lambda gives exactly the true signs."""
+
+    kind = "sign_recovery"
+
+    def measure(self, trial: Trial) -> float:
+        return trial.recovers(signed=True)
+
+
+class SelectedSigns(Metric):
+    """1 if the selected model has exactly the true signs."""
+
+    kind = "selected_signs"
+
+    def measure(self, trial: Trial) -> float:
+        return np.array_equal(np.sign(trial.coef), np.sign(trial.beta))
+
+
+class LambdaRatio(Metric):
+    """Section 2.1.1: lambda_u / lambda_l, the ends of the range where the Lasso's signs are right.
+
+    It is below 1 if there is no such range, and infinite if the range reaches 0.
+    """
+
+    kind = "lambda_ratio"
+
+    def measure(self, trial: Trial) -> float:
+        low, high = trial.conditions.sign_interval
+        return high / low if low else np.inf if high else 0.0
+
+
+class FalseNegatives(Metric):
+    """The number of true variables that the selected model leaves out."""
+
+    kind = "false_negatives"
+
+    def measure(self, trial: Trial) -> float:
+        return float(np.count_nonzero(trial.coef[trial.draw.truth.support] == 0))
+
+
+class FalsePositives(Metric):
+    """The number of variables in the selected model that are not true."""
+
+    kind = "false_positives"
+
+    def measure(self, trial: Trial) -> float:
+        return float(np.count_nonzero(trial.beta[trial.fit.model.support] == 0))
+
+
+class SelectionErrors(Metric):
+    """False negatives plus false positives."""
+
+    kind = "selection_errors"
+
+    def measure(self, trial: Trial) -> float:
+        return FalseNegatives().measure(trial) + FalsePositives().measure(trial)
+
+
+class L2Error(Metric):
+    """|b - beta|_2 for the selected estimate: on a path, the penalised one."""
+
+    kind = "l2_error"
+
+    def measure(self, trial: Trial) -> float:
+        return float(np.linalg.norm(trial.coef - trial.beta))
+
+
+class PredictionError(Metric):
+    """|fitted - X beta|^2 for the selected model's least-squares refit, on the draw's own rows.
+
+    It is divided by |X beta|^2, centred, so the empty model scores about 1.
+    """
+
+    kind = "prediction_error"
+
+    def measure(self, trial: Trial) -> float:
+        data, mean = trial.draw.data, trial.draw.mean
+        model, intercept = Refits(data, trial.fit.model.support).fit_all()
+        fitted = data.X[:, model.support] @ model.values + intercept
+        return float(np.mean((fitted - mean) ** 2) / (mean.var() or 1.0))
+
+
+class SignalToNoise(Metric):
+    """Equation (9): log10(|F X beta| / |F e|)."""
+
+    kind = "snr"
+
+    def measure(self, trial: Trial) -> float:
+        vectors = np.stack([trial.draw.mean, trial.draw.errors])
+        if trial.fit.problem.data.fit_intercept:
+            vectors -= vectors.mean(axis=1, keepdims=True)
+        signal, noise = row_lengths(trial.fit.problem.precondition(vectors))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(np.log10(signal / noise))
+
+
+class CorrelationMean(Metric):
+    """The mean pairwise correlation of A's columns, on up to 500 evenly spaced ones."""
+
+    kind = "corr_mean"
+
+    def measure(self, trial: Trial) -> float:
+        return float(trial.correlations.mean())
+
+
+class CorrelationSd(Metric):
+    """The standard deviation of those correlations."""
+
+    kind = "corr_sd"
+
+    def measure(self, trial: Trial) -> float:
+        return float(trial.correlations.std())
+
+
+class Theorem1Bound(Metric):
+    """Theorem 1's lower bound on the chance of the right signs at the selected lambda.
+
+    It is 1 - 2 p exp(-lambda^2 d_min^2 / (2 sigma^2)), or 0 where that is negative or the theorem
+    does not apply.
+    """
+
+    kind = "theorem1_bound"
+
+    def measure(self, trial: Trial) -> float:
+        data, lam = trial.draw.data, trial.fit.model.lam
+        if lam is None or data.n < data.p or (np.abs(trial.draw.truth.values) < 2 * lam).any():
+            return 0.0
+        assert data.noise_scales is not None
+        smallest = trial.fit.problem.data.factorisation.spectrum().values[-1]
+        exponent = (lam * smallest / data.noise_scales.max()) ** 2 / 2
+        return max(1 - 2 * data.p * float(np.exp(-exponent)), 0.0)
+
+
+class Coefficient(Metric):
+    """The selected estimate of coefficient j, counting from 1."""
+
+    kind = "coefficient"
+    j: int = Field(ge=1)
+
+    def measure(self, trial: Trial) -> float:
+        return float(trial.coef[self.j - 1])
+
+
+class Gram(Metric):
+    """Entry (i, j) of A'A, counting from 1. With j = 0, entry i of A'Fy."""
+
+    kind = "gram"
+    i: int = Field(ge=1)
+    j: int = Field(ge=0)
+
+    def measure(self, trial: Trial) -> float:
+        problem = trial.fit.problem
+        first, second = problem.take(np.array([self.i - 1, max(self.j - 1, 0)]))
+        return float(first @ (second if self.j else problem.response))

@@ -1,6 +1,7 @@
 """The base of every design, signal, noise, preconditioner, penalty, selector and metric."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -26,19 +27,31 @@ class Settings(BaseModel):
     @classmethod
     def _name_unknown_keys(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+            known = list(cls.model_fields)
             for key in value:
                 if key not in known:
-                    raise invalid((str(key),), unknown("key", key, known))
+                    raise invalid((str(key),), unknown("key", key, known or ["kind"]))
         return value
 
-    def settings(self, *, defaults: bool = True) -> dict[str, Any]:
+    def settings(self) -> dict[str, Any]:
         """The plain data that would build this again."""
+        return {name: _plain(getattr(self, name), "settings") for name in type(self).model_fields}
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that are not at their defaults, so that a new option changes no key."""
         return {
-            field.alias or name: _plain(getattr(self, name), defaults)
+            name: _plain(getattr(self, name), "identity")
             for name, field in type(self).model_fields.items()
-            if defaults or getattr(self, name) != field.get_default(call_default_factory=True)
+            if getattr(self, name) != field.get_default(call_default_factory=True)
         }
+
+    def parts(self) -> Iterator["Component"]:
+        """Every component in here, at any depth."""
+        if isinstance(self, Component):
+            yield self
+        for name in type(self).model_fields:
+            if isinstance(value := getattr(self, name), Settings):
+                yield from value.parts()
 
 
 class Component(Settings):
@@ -58,6 +71,8 @@ class Component(Settings):
             if cls.kind in cls.kinds and cls.kinds[cls.kind].is_built_in():
                 raise InputError(f"the {cls.family} '{cls.kind}' is built in; pick another kind")
             cls.kinds[cls.kind] = cls
+        elif "family" not in vars(cls):
+            cls.kind = cls.__name__
 
     @classmethod
     def is_built_in(cls) -> bool:
@@ -86,9 +101,11 @@ class Component(Settings):
             where = ".".join(map(str, first["loc"])) or cls.family
             raise InputError(f"{where}: {explain(first)}") from None
 
-    def settings(self, *, defaults: bool = True) -> dict[str, Any]:
-        kind = getattr(self, "kind", type(self).__name__)
-        return {"kind": kind, **super().settings(defaults=defaults)}
+    def settings(self) -> dict[str, Any]:
+        return {"kind": self.kind, **super().settings()}
+
+    def identity(self) -> dict[str, Any]:
+        return {"kind": self.kind, **super().identity()}
 
     def outside_inputs(self) -> str:
         """A digest of whatever else decides this part's numbers: a file, another package."""
@@ -111,11 +128,11 @@ def explain(error: ErrorDetails) -> str:
     return f"got {error['input']!r:.60}, but it {wanted.removeprefix('Input ')}"
 
 
-def _plain(value: Any, defaults: bool) -> Any:
+def _plain(value: Any, view: str) -> Any:
     if isinstance(value, Settings):
-        return value.settings(defaults=defaults)
+        return getattr(value, view)()
     if isinstance(value, Mapping):
-        return {key: _plain(item, defaults) for key, item in value.items()}
+        return {key: _plain(item, view) for key, item in value.items()}
     if isinstance(value, tuple | list):
-        return [_plain(item, defaults) for item in value]
-    return value
+        return [_plain(item, view) for item in value]
+    return str(value) if isinstance(value, Path) else value

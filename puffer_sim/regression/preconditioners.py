@@ -46,6 +46,9 @@ class NoPreconditioner(Preconditioner):
 
     kind = "none"
 
+    def gain(self, d: Floats, p: int) -> Floats:
+        return np.ones(len(d))
+
     def apply(self, data: Standardized) -> Problem:
         return Problem(data)
 
@@ -119,6 +122,9 @@ class _Thresholded(Preconditioner):
     @abstractmethod
     def gain_at(self, d: Floats, threshold: float) -> Floats: ...
 
+    def gain(self, d: Floats, p: int) -> Floats:
+        return self.gain_at(d, self.threshold(d[d > 0], p))
+
     def apply(self, data: Standardized) -> Problem:
         factorisation = data.factorisation
         if not factorisation.rough.rank:
@@ -127,8 +133,7 @@ class _Thresholded(Preconditioner):
         needs_rank = self.tau is None or self.unit == "median" or factorisation.is_tall
         matters_above = 0.0 if needs_rank else self.threshold(factorisation.rough.values, data.p)
         spectrum = factorisation.spectrum(matters_above)
-        threshold = self.threshold(spectrum.values[: spectrum.rank], data.p)
-        return spectral_problem(data, spectrum, self.gain_at(spectrum.values, threshold))
+        return spectral_problem(data, spectrum, self.gain(spectrum.values, data.p))
 
 
 class Hard(_Thresholded):

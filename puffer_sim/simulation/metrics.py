@@ -17,6 +17,7 @@ from puffer_sim.regression.penalties import Lasso
 from puffer_sim.regression.solver import Limits
 from puffer_sim.simulation.draw import Draw
 
+PROPORTIONS = ("support_recovery", "sign_recovery", "selected_signs", "theorem1_bound")
 _CORRELATED_COLUMNS = 500
 
 
@@ -45,6 +46,15 @@ class Trial:
         columns *= reciprocal(row_lengths(columns))[:, None]
         return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
 
+    def signal_to_noise(self, *, preconditioned: bool) -> float:
+        vectors = np.stack([self.draw.mean, self.draw.errors])
+        if self.fit.problem.data.fit_intercept:
+            vectors -= vectors.mean(axis=1, keepdims=True)
+        if preconditioned:
+            vectors = self.fit.problem.precondition(vectors)
+        signal, noise = row_lengths(vectors)
+        return float(signal / noise) if noise else np.inf
+
     def recovers(self, *, signed: bool) -> bool:
         """Whether some lambda gives the true support or signs. Without a path, there is one model."""
         if not isinstance(self.fit, PathFit):
@@ -72,7 +82,7 @@ class Metric(Component):
     @property
     def name(self) -> str:
         """The kind, followed by any parameters that are not at their defaults."""
-        return "_".join(map(str, self.settings(defaults=False).values()))
+        return "_".join(map(str, self.identity().values()))
 
     def measure(self, trial: Trial) -> float:
         raise InputError(f"{type(self).__name__} must define `measure`")
@@ -184,12 +194,18 @@ class SignalToNoise(Metric):
     kind = "snr"
 
     def measure(self, trial: Trial) -> float:
-        vectors = np.stack([trial.draw.mean, trial.draw.errors])
-        if trial.fit.problem.data.fit_intercept:
-            vectors -= vectors.mean(axis=1, keepdims=True)
-        signal, noise = row_lengths(trial.fit.problem.precondition(vectors))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return float(np.log10(signal / noise))
+        with np.errstate(divide="ignore"):
+            return float(np.log10(trial.signal_to_noise(preconditioned=True)))
+
+
+class NoiseInflation(Metric):
+    """The factor by which F raises the noise relative to the signal."""
+
+    kind = "noise_inflation"
+
+    def measure(self, trial: Trial) -> float:
+        before = trial.signal_to_noise(preconditioned=False)
+        return before / trial.signal_to_noise(preconditioned=True)
 
 
 class CorrelationMean(Metric):

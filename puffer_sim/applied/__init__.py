@@ -1,0 +1,1 @@
+"""The method on users' own data: the estimator, stability and diagnosis."""

@@ -1,0 +1,157 @@
+"""Commands on a user's own data file."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from puffer_sim.cli import options
+from puffer_sim.cli.running import echo_failures
+from puffer_sim.cli.terminal import echo_table, progress_bar
+from puffer_sim.errors import InputError
+
+if TYPE_CHECKING:
+    from puffer_sim.applied.analysis import Analysis
+
+_PART = "A kind, or a YAML mapping with one. Any of these three runs one path, not the default search."
+file_options: Any = options.several(
+    click.argument("path", metavar="DATA", type=click.Path(dir_okay=False, path_type=Path)),
+    click.option("--exclude", metavar="NAME", multiple=True, help="Leave these columns out."),
+    click.option("--transpose", is_flag=True, help="The file has a row for each variable."),
+    click.option(
+        "--missing",
+        type=click.Choice(["error", "drop", "mean"]),
+        default="error",
+        help="For a missing predictor: stop, drop its row, or use the column's mean.",
+    ),
+    click.option("--sheet", help="The sheet of a workbook."),
+    click.option("--encoding", default="utf-8-sig", help="Of a text file.  [default: UTF-8]"),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is unclear."),
+)
+
+
+@click.command()
+@click.option("--response", metavar="NAME", required=True, help="The column to explain.")
+@file_options
+@click.option("--keep", metavar="NAME", multiple=True, help="Keep these columns in, unpenalised.")
+@click.option("--preconditioner", default="auto", help=_PART)
+@click.option("--penalty", default="auto", help="The same for the penalty.")
+@click.option("--selector", default="auto", help="The same for the selector.")
+@click.option("--max-features", type=click.IntRange(1), help="The most columns to choose.")
+@click.option("--intercept/--no-intercept", "fit_intercept", default=True, help="Centre first.")
+@click.option("--standardize/--no-standardize", default=True, help="Scale columns first.")
+@click.option("--stability", is_flag=True, help="Add selection frequencies over 100 half-samples.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="For the half-samples.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for coefficients.csv, path.png and fit.json.",
+)
+def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
+    """Choose the columns of a data file that explain a response."""
+    from puffer_sim.applied.analysis import HALF_SAMPLES, analyse
+    from puffer_sim.applied.estimate import choose_method
+    from puffer_sim.study.source import parse, plain
+    from puffer_sim.tables.dataset import read_dataset
+
+    reading = dict(given)
+    parts = [
+        plain(parse(reading.pop(name), f"--{name}", has_lines=False))
+        for name in ("preconditioner", "penalty", "selector")
+    ]
+    flags = {name: reading.pop(name) for name in ("fit_intercept", "standardize", "max_features")}
+    method = choose_method(*parts, **flags)
+    seed, stability = reading.pop("seed"), reading.pop("stability")
+
+    def track(supports: Iterable[Any]) -> Iterator[Any]:
+        with progress_bar("half-samples") as progress:
+            for done, support in enumerate(supports, 1):
+                progress(done / HALF_SAMPLES)
+                yield support
+
+    analysis = analyse(read_dataset(path, **reading), method, seed if stability else None, track)
+    if as_json:
+        click.echo(json.dumps(analysis.to_json(), indent=2))
+    else:
+        _echo_analysis(analysis)
+    if out:
+        written = analysis.save(out, path, given)
+        click.echo(f"Wrote {', '.join(map(str, written))}", err=as_json)
+
+
+def _echo_analysis(analysis: Analysis) -> None:
+    from puffer_sim.report.tables import Table
+
+    dataset, chosen, method = analysis.dataset, analysis.chosen, analysis.method.settings()
+    n, p = dataset.X.shape
+    click.echo(f"Read {n:,} rows and {p:,} predictors; the response is {dataset.response}.")
+    for note in analysis.notes():
+        click.echo(f"  {note}")
+    how = f"the default search; the best start came from preconditioner {chosen.preconditioner}"
+    if method["kind"] == "path":
+        how = ", ".join(f"{part} {method[part]['kind']}" for part in ("preconditioner", "penalty", "selector"))
+    click.echo(f"Chose {len(chosen.support)} by {how}.\n")
+    header, *rows = analysis.table()
+    shown = [[f"{cell:.5g}" if isinstance(cell, float) else cell or "" for cell in row] for row in rows]
+    echo_table(Table(header, shown, 1))
+    click.echo("\nCoefficients are least-squares refits in the data's units.")
+    for j in chosen.support:
+        if twins := analysis.twins(j):
+            click.echo(f"{dataset.names[j]} stands for a group; identical to it: {', '.join(twins)}")
+    if chosen.hit_cap:
+        click.echo("The model has the largest size allowed; the true one may be larger.")
+
+
+@click.command()
+@click.option("--response", metavar="NAME", help="A column to set aside.")
+@file_options
+@click.option("--signals", type=click.IntRange(1), help="How many to plant.  [default: by the size of X]")
+@options.several(options.replicates, options.seed, options.jobs)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The results folder.  [default: results/diagnose-NAME]",
+)
+def diagnose(
+    signals: int | None,
+    replicates: int | None,
+    seed: int | None,
+    jobs: int | None,
+    out: Path | None,
+    **reading: Any,
+) -> None:
+    """Show whether preconditioning suits the predictors in a data file."""
+    from puffer_sim.applied import diagnosis, pictures
+    from puffer_sim.report.outputs import write_outputs
+    from puffer_sim.simulation.real_designs import File
+    from puffer_sim.study import runner, store
+    from puffer_sim.study.backends import open_backend
+    from puffer_sim.study.loading import load_study
+
+    design = File(**reading)
+    n, p = design.matrix.shape
+    if p < 2:
+        raise InputError(f"{design.path} needs at least 2 predictors that differ")
+    config = diagnosis.study_config(design, design.path.name, signals)
+    study = load_study(config, replicates=replicates, seed=seed, name="diagnosis")
+    folder = out or options.RESULTS / f"diagnose-{design.path.stem}"
+    with closing(open_backend(jobs, None)) as backend, progress_bar("planted signals") as progress:
+        results = runner.run(study, folder, backend, progress=progress)
+    if echo_failures(results):
+        raise click.exceptions.Exit(1)
+    spectra = diagnosis.spectra(design.matrix)
+    paths = [*write_outputs(results, folder), folder / "spectrum.png"]
+    store.write_whole(paths[-1], pictures.spectrum_plot(spectra))
+    click.echo(f"{n:,} rows and {p:,} distinct predictors, of rank {len(spectra['none']):,} once centred.")
+    click.echo(f"{results.layout.title}, in {results.layout.replicates} draws at each signal-to-noise ratio.\n")
+    echo_table(diagnosis.comparison(results, spectra))
+    click.echo(f"\n{diagnosis.LEGEND}\n")
+    headline, *details = diagnosis.verdict(results)
+    click.secho(f"Verdict: {headline}", bold=True)
+    click.echo("\n".join([*details, f"Wrote {', '.join(map(str, paths))}"]))

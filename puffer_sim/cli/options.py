@@ -1,0 +1,90 @@
+"""Options that several commands share, and how a config and --out become a folder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from puffer_sim.errors import InputError
+
+if TYPE_CHECKING:
+    from puffer_sim.study.plan import Study
+    from puffer_sim.study.results import Results
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+RESULTS = Path("results")
+
+
+def several(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+configs = click.argument("configs", metavar="CONFIG...", nargs=-1, required=True)
+out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The results folder, or with several configs the parent of theirs.  [default: results/NAME]",
+)
+jobs = click.option("--jobs", type=click.IntRange(1), help="Worker processes.  [default: all cores]")
+replicates = click.option("--replicates", type=click.IntRange(1), help="Draws for each cell.")
+seed = click.option("--seed", type=click.IntRange(0), help="Another seed.")
+overrides = click.option(
+    "--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Override a dotted key."
+)
+study_options: Any = several(configs, out, replicates, seed, overrides)
+
+
+def folder_for(name: str, out: Path | None, *, is_alone: bool) -> Path:
+    if out is None:
+        return RESULTS / name
+    is_parent = (out / name / "manifest.json").exists() and not (out / "manifest.json").exists()
+    return out if is_alone and not is_parent else out / name
+
+
+def load_studies(configs: Sequence[str], out: Path | None, **changes: Any) -> list[tuple[Study, Path]]:
+    from puffer_sim.study.loading import load_study
+
+    studies = [load_study(config, **changes) for config in configs]
+    names = [study.layout.name for study in studies]
+    if len(set(names)) < len(names):
+        raise InputError(f"two configs are named '{max(names, key=names.count)}'; run them apart")
+    return [(each, folder_for(each.layout.name, out, is_alone=len(studies) == 1)) for each in studies]
+
+
+def load_results(
+    configs: Sequence[str], out: Path | None, **changes: Any
+) -> list[tuple[Results, Path]]:
+    """Each argument is a config, or a results folder, whose manifest stands in for one."""
+    from puffer_sim.study.identity import code_version
+    from puffer_sim.study.results import Results
+
+    folders = {each for each in configs if (Path(each) / "manifest.json").is_file()}
+    if folders and any(value not in (None, ()) for value in changes.values()):
+        raise InputError("--set, --seed and --replicates need a config, not a results folder")
+    studies = iter(load_studies([each for each in configs if each not in folders], out, **changes))
+    loaded = []
+    for config in configs:
+        if config in folders:
+            results, folder = Results.open(Path(config)), Path(config)
+        else:
+            study, folder = next(studies)
+            results = Results.read(study.layout, folder)
+        if results.code != code_version():
+            note = f"{folder} is from other numerical code; `run` would compute it afresh"
+            click.echo(f"Note: {note}", err=True)
+        loaded.append((results, folder))
+    return loaded
+
+
+def require_rows(results: Results, folder: Path) -> None:
+    if results.is_missing.all():
+        others = f" (its {results.other_rows:,} rows are from other settings)" * bool(results.other_rows)
+        raise InputError(f"{folder} has no results for {results.layout.name}{others}; run it first")

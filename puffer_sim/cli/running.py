@@ -1,0 +1,180 @@
+"""Commands that compute rows or move them."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from puffer_sim.cli import options
+from puffer_sim.cli.terminal import echo_table, progress_bar
+from puffer_sim.errors import InputError
+
+if TYPE_CHECKING:
+    from puffer_sim.study.plan import Study
+    from puffer_sim.study.results import Results
+
+_SHORT_TABLE = 16
+
+
+def _parse_shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not match or not int(match[1]) <= int(match[2]) > 0:
+        raise click.BadParameter("write it as I/N, with I from 1 to N or from 0 to N - 1")
+    return int(match[1]), int(match[2])
+
+
+@click.command()
+@options.study_options
+@options.jobs
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+@click.option("--shard", metavar="I/N", callback=_parse_shard, help="Run only share I of N.")
+@click.option("--retry-failed", is_flag=True, help="Try failed fits again, on the same draws.")
+@click.option("--dry-run", is_flag=True, help="Print the grid and the memory needed; run nothing.")
+def run(
+    jobs: int | None,
+    scheduler: str | None,
+    shard: tuple[int, int] | None,
+    retry_failed: bool,
+    dry_run: bool,
+    **study_options: Any,
+) -> None:
+    """Compute what is not yet stored, then summarise and draw. Exits 1 if any fit failed."""
+    studies = options.load_studies(**study_options)
+    if dry_run:
+        for study, folder in studies:
+            _describe(study, folder)
+        return
+    from puffer_sim.report.outputs import write_outputs
+    from puffer_sim.study import runner
+    from puffer_sim.study.backends import open_backend
+
+    has_failures = False
+    with closing(open_backend(jobs, scheduler)) as backend:
+        for study, folder in studies:
+            with progress_bar(study.layout.name) as progress:
+                results = runner.run(
+                    study, folder, backend, shard=shard, retry_failed=retry_failed, progress=progress
+                )
+            if missing := results.count_fits(results.is_missing):
+                click.echo(f"This shard is stored in {folder}; {missing:,} fits of others are not.")
+            else:
+                paths = write_outputs(results, folder)
+                _echo_summary(results)
+                click.echo(f"Wrote {', '.join(map(str, paths))}\n")
+            has_failures |= echo_failures(results)
+    if has_failures:
+        raise click.exceptions.Exit(1)
+
+
+def _echo_summary(results: Results) -> None:
+    from puffer_sim.report.tables import overview_table, summary_table
+
+    table, layout = summary_table(results), results.layout
+    caption = f"mean (standard error) of {layout.replicates:,} replicates"
+    if len(table.rows) > _SHORT_TABLE or len(table.header) > 10:
+        table, caption = overview_table(results), "means over the whole grid"
+    click.echo(f"{layout.title}: {caption}")
+    echo_table(table)
+
+
+def echo_failures(results: Results) -> bool:
+    from puffer_sim.report.tables import failure_table
+
+    if failed := results.count_fits(results.is_failed):
+        click.echo(f"{failed:,} fits of {results.layout.name} failed, and are not in the means:")
+        echo_table(failure_table(results))
+    return bool(failed)
+
+
+def _describe(study: Study, folder: Path) -> None:
+    from puffer_sim.report.tables import Table
+    from puffer_sim.study import memory
+    from puffer_sim.study.layout import describe
+
+    layout, rows = study.layout, []
+    for cell, start in zip(study.cells, study.starts, strict=True):
+        swept = {k: v for k, v in layout.series[start].parameters.items() if k in layout.data_axes}
+        size = memory.in_gib(memory.bytes_needed(cell))
+        rows.append([describe(swept) or "(the only cell)", *map(str, cell.data.shape), size])
+    click.echo(f"{layout.title}: {len(rows):,} cells x {layout.replicates:,} replicates -> {folder}")
+    echo_table(Table(["cell", "n", "p", "memory for a worker"], rows, 1))
+    click.echo(f"In every cell: {describe(layout.constants)}")
+    for series, each in zip(layout.series, study.cells[0].measurements, strict=False):
+        if each.metric.name == next(s.metric for s in layout.series if s.method == series.method):
+            click.echo(f"{series.method}: {each.method.settings()}")
+    click.echo(f"Metrics: {', '.join(dict.fromkeys(each.metric for each in layout.series))}")
+    click.echo(f"Memory allows {memory.workers_that_fit(study.cells)} workers.")
+
+
+@click.command()
+@click.argument("config")
+@click.option("--replicate", type=click.IntRange(0), default=0, help="Its index, from 0.")
+@click.option("--where", metavar="NAME=VALUE", multiple=True, help="Pick the cell.")
+@click.option("--method", help="Only this method.")
+@click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Save X, y and beta (.npz).")
+@options.seed
+@options.overrides
+def replay(
+    config: str,
+    replicate: int,
+    where: tuple[str, ...],
+    method: str | None,
+    save: Path | None,
+    **changes: Any,
+) -> None:
+    """Rerun one replicate in this process, with the traceback of any failure."""
+    from puffer_sim.study.loading import load_study
+
+    study = load_study(config, **changes)
+    import numpy as np
+
+    from puffer_sim.report.tables import Table
+    from puffer_sim.study.layout import describe
+    from puffer_sim.study.memory import workers_that_fit
+
+    if not all("=" in each for each in where):
+        raise InputError("write --where as NAME=VALUE, such as --where rho=0.5")
+    cell, wanted = study.pick(dict(each.split("=", 1) for each in where), method)
+    workers_that_fit([cell])
+    rows, errors = [], {}
+    for series, outcome in zip(wanted.values(), cell.measure(replicate, list(wanted)), strict=True):
+        if isinstance(outcome, Exception):
+            errors.setdefault(repr(outcome), outcome)
+        text = "failed" if isinstance(outcome, Exception) else f"{outcome:.10g}"
+        rows.append([describe(series.parameters), series.method, series.metric, text])
+    echo_table(Table(["cell", "method", "metric", "value"], rows, 3))
+    for error in errors.values():
+        traceback.print_exception(error)
+    if save:
+        draw = cell.draw(replicate)
+        with save.open("wb") as file:
+            np.savez(file, X=draw.data.X, y=draw.data.y, beta=draw.beta)
+        click.echo(f"Wrote {save}")
+    if errors:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("folders", metavar="FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Where to.")
+def merge(folders: tuple[Path, ...], out: Path) -> None:
+    """Gather shards that were stored in separate folders."""
+    from puffer_sim.report.outputs import write_outputs
+    from puffer_sim.study.results import Results
+    from puffer_sim.study.store import merge_folders
+
+    merge_folders(list(folders), out)
+    results = Results.open(out)
+    if missing := results.count_fits(results.is_missing):
+        click.echo(f"Merged into {out}; {missing:,} fits are still missing.")
+    else:
+        click.echo(f"Wrote {', '.join(map(str, write_outputs(results, out)))}")
+    if results.other_rows:
+        click.echo(f"{results.other_rows:,} rows from other settings or code are kept, but not used.")

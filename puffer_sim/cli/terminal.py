@@ -1,0 +1,49 @@
+"""Tables on stdout and progress on stderr."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from puffer_sim.report.tables import Table
+
+_LOG_SECONDS = 15
+
+
+def echo_table(table: Table) -> None:
+    """Never cut or wrapped, so that it can be piped."""
+    lines = [[" ".join(cell.split()) for cell in row] for row in [table.header, *table.rows]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        cells = [
+            cell.ljust(width) if place < table.n_labels else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(line, widths, strict=True))
+        ]
+        click.secho("  ".join(cells).rstrip(), bold=number == 0)
+
+
+@contextmanager
+def progress_bar(name: str) -> Iterator[Callable[[float], None]]:
+    """A bar with the time left on a terminal; in a log, a line now and then."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console, logged = Console(stderr=True), time.monotonic()
+    bar = Progress(console=console, transient=True, refresh_per_second=3, disable=not console.is_terminal)
+    task = bar.add_task(escape(name), total=1.0)
+
+    def update(share: float) -> None:
+        nonlocal logged
+        bar.update(task, completed=share)
+        if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
+            logged, left = time.monotonic(), bar.tasks[0].time_remaining
+            click.echo(f"{name}: {share:.0%}" + (f", {left:.0f} s left" if left else ""), err=True)
+
+    with bar:
+        yield update

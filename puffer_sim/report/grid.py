@@ -1,0 +1,88 @@
+"""Which series go in which panel of a plot."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from puffer_sim.report.style import SYMBOLS, WORDS
+from puffer_sim.study.layout import Series, show
+from puffer_sim.study.results import Results
+from puffer_sim.study.schema import Plot
+
+MOST_ROWS, MOST_COLUMNS = 12, 8
+Level = tuple[Any, ...]
+
+
+def value_of(series: Series, name: str) -> Any:
+    return getattr(series, name) if name in ("method", "metric") else series.parameters.get(name)
+
+
+class Grid:
+    """A plot's choices, completed from the study's swept parameters."""
+
+    def __init__(self, results: Results, plot: Plot) -> None:
+        self.results, self.plot, self.layout = results, plot, results.layout
+        self.shown = list(range(len(self.layout.series)))
+        self._keep(lambda series: self.layout.admits(series, plot.where))
+        self._keep(lambda series: series.metric in plot.metrics)
+        self._keep(lambda series: series.method in plot.methods)
+        self.x = self._choose_x()
+        for axis in {self.x, plot.y} & set(self.layout.data_axes):
+            self._keep(lambda series, axis=axis: axis in series.parameters)  # type: ignore[misc]
+        self.rows, self.columns = self._choose_facets()
+        every_row, every_column = self.levels(self.rows), self.levels(self.columns)
+        self.is_cut = len(every_row) > MOST_ROWS or len(every_column) > MOST_COLUMNS
+        self.row_levels, self.column_levels = every_row[:MOST_ROWS], every_column[:MOST_COLUMNS]
+        self.panels: dict[tuple[Level, Level], list[int]] = {}
+        for index in self.shown:
+            place = self.level(index, self.rows), self.level(index, self.columns)
+            self.panels.setdefault(place, []).append(index)
+
+    def level(self, index: int, names: Sequence[str]) -> Level:
+        return tuple(value_of(self.layout.series[index], name) for name in names)
+
+    def levels(self, names: Sequence[str]) -> list[Level]:
+        return list(dict.fromkeys(self.level(index, names) for index in self.shown))
+
+    def word(self, name: str) -> str:
+        return self.plot.labels.get(name) or WORDS.get(name, name)
+
+    def caption(self, names: Sequence[str], level: Level) -> str:
+        return ", ".join(
+            self.layout.labels[value] if name == "method"
+            else self.word(value) if name == "metric"
+            else self.plot.labels.get(value, value) if isinstance(value, str)
+            else f"{SYMBOLS.get(name, name)} = {show(value)}"
+            for name, value in zip(names, level, strict=True)
+            if value is not None
+        )  # fmt: skip
+
+    def _keep(self, wanted: Callable[[Series], bool]) -> None:
+        """A filter that would leave nothing is ignored: an override may have removed its target."""
+        self.shown = [i for i in self.shown if wanted(self.layout.series[i])] or self.shown
+
+    def _choose_x(self) -> str:
+        if self.plot.x in (*self.layout.axes, "method"):
+            return str(self.plot.x)
+        taken = (*self.plot.rows, *self.plot.columns, self.plot.y)
+
+        def merit(axis: str) -> tuple[bool, int]:
+            values = [value for (value,) in self.levels([axis]) if value is not None]
+            return not any(isinstance(value, str) for value in values), len(values)
+
+        free = [axis for axis in self.layout.axes if axis not in taken and merit(axis)[1] > 1]
+        return max(free, key=merit, default="method")
+
+    def _choose_facets(self) -> tuple[list[str], list[str]]:
+        plot, usable = self.plot, (*self.layout.axes, "method", "metric")
+        rows, columns = (
+            [name for name in names if name in usable and name != self.x]
+            for names in (plot.rows, plot.columns)
+        )
+        needed = [] if plot.overlay or len(self.levels(["metric"])) == 1 else ["metric"]
+        needed += ["method", *self.layout.method_axes] if plot.kind == "heatmap" else []
+        for name in [*needed, *self.layout.data_axes]:
+            placed = [*rows, *columns, self.x, *([plot.y] if plot.y else [])]
+            # Parameters that move together with those already placed need no panels of their own.
+            if name not in placed and len(self.levels([*placed, name])) > len(self.levels(placed)):
+                (rows if columns else columns).append(name)
+        return rows, columns

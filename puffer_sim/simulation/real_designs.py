@@ -1,0 +1,99 @@
+"""Designs whose X is real data."""
+
+import hashlib
+from abc import abstractmethod
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from puffer_sim.regression.arrays import Floats
+from puffer_sim.regression.duplicates import distinct_columns
+from puffer_sim.simulation.designs import Design
+
+
+class RealDesign(Design):
+    """Constant and repeated columns are dropped, since no method could recover a signal in them."""
+
+    @abstractmethod
+    def load(self) -> Floats: ...
+
+    @cached_property
+    def matrix(self) -> Floats:
+        X = self.load()
+        X = X[:, distinct_columns(X)]
+        return np.ascontiguousarray((X - X.mean(axis=0)) / X.std(axis=0))
+
+    def own_shape(self) -> tuple[int, int]:
+        return len(self.matrix), self.matrix.shape[1]
+
+    def require_shape(self, n: int, p: int) -> None:
+        rows, columns = self.matrix.shape
+        if n > rows or p > columns:
+            raise ValueError(f"has {rows} rows and {columns} usable columns, fewer than {n} x {p}")
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        X = self.matrix
+        X = X if n == len(X) else X[rng.choice(len(X), n, replace=False)]
+        return X if p == X.shape[1] else X[:, np.sort(rng.choice(X.shape[1], p, replace=False))]
+
+    def outside_inputs(self) -> str:
+        # Rounded, so that another machine's last digits do not make it other data.
+        return hashlib.sha256(self.matrix.astype(np.float32).tobytes()).hexdigest()
+
+
+class File(RealDesign):
+    """The standardised columns of a data file, less `response` and `exclude`.
+
+    Constant and repeated columns are dropped. A smaller n or p draws rows or columns at random.
+    `path` is relative to the config.
+    """
+
+    kind = "file"
+    path: Path
+    response: str | None = None
+    exclude: tuple[str, ...] = ()
+    missing: Literal["error", "drop", "mean"] = "error"
+    transpose: bool = False
+    sheet: str | None = None
+    encoding: str = "utf-8-sig"
+    decimal: Literal[".", ","] | None = None
+
+    def load(self) -> Floats:
+        stamp = self.path.stat().st_mtime_ns if self.path.exists() else 0
+        return _read(self, stamp)
+
+    def identity(self) -> dict[str, Any]:
+        """The contents stand for the file, so that it can be moved."""
+        return {"kind": self.kind}
+
+
+@lru_cache(maxsize=2)
+def _read(design: File, stamp: int) -> Floats:
+    """`stamp` makes a changed file miss the cache."""
+    from puffer_sim.tables.dataset import read_dataset
+
+    return read_dataset(**{name: getattr(design, name) for name in File.model_fields}).X
+
+
+class Bundled(RealDesign):
+    """The standardised columns of a data set that scikit-learn ships.
+
+    `interactions` adds the product of each pair. A smaller n or p draws rows or columns at random.
+    """
+
+    kind = "bundled"
+    name: Literal["breast_cancer", "diabetes", "digits", "wine"]
+    interactions: bool = False
+
+    def load(self) -> Floats:
+        from sklearn import datasets
+
+        X = getattr(datasets, f"load_{self.name}")().data
+        if self.interactions:
+            X = X - X.mean(axis=0)
+            first, second = np.triu_indices(X.shape[1], 1)
+            X = np.hstack([X, X[:, first] * X[:, second]])
+        return X

@@ -1,0 +1,69 @@
+"""What a study measures and how it is shown: all that reading its results needs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from puffer_sim.study.schema import Claim, Plot, Selection
+
+Value = str | int | float | bool
+
+
+class Series(NamedTuple):
+    """One row of the summary. The three keys find its stored rows."""
+
+    parameters: dict[str, Value]  # the swept ones
+    method: str
+    metric: str
+    cell_key: str
+    method_key: str
+    metric_key: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    title: str
+    seed: int
+    replicates: int
+    data_axes: list[str]
+    method_axes: list[str]
+    constants: dict[str, Value]  # parameters that are not swept
+    labels: dict[str, str]  # of the methods, in the config's order
+    plots: list[Plot]
+    claims: list[Claim]
+    config: dict[str, Any]
+    series: list[Series]
+
+    @property
+    def axes(self) -> list[str]:
+        return self.data_axes + self.method_axes
+
+    def admits(self, series: Series, where: Mapping[str, Selection]) -> bool:
+        """A condition on a method's parameter does not exclude methods that lack it."""
+        return all(
+            selection.admits(series.parameters.get(name, self.constants.get(name)))
+            for name, selection in where.items()
+            if name in series.parameters or name not in self.method_axes
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        plots, claims = ([each.identity() for each in part] for part in (self.plots, self.claims))
+        return {**vars(self), "plots": plots, "claims": claims}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Layout":
+        parts: dict[str, Any] = {
+            "plots": [Plot.model_validate(each) for each in stored["plots"]],
+            "claims": [Claim.model_validate(each) for each in stored["claims"]],
+            "series": [Series(*each) for each in stored["series"]],
+        }
+        return cls(**{**stored, **parts})
+
+
+def describe(parameters: Mapping[str, Value]) -> str:
+    return ", ".join(f"{name} = {show(value)}" for name, value in parameters.items())
+
+
+def show(value: object) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

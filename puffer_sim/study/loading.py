@@ -1,0 +1,42 @@
+"""A study from a file, a shipped name or a mapping, with overrides."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from puffer_sim.study.source import find_config, override, read_config
+
+if TYPE_CHECKING:
+    from puffer_sim.study.plan import Study
+
+
+def load_study(
+    config: str | Path | Mapping[str, Any],
+    *,
+    replicates: int | None = None,
+    seed: int | None = None,
+    overrides: Sequence[str] = (),
+    name: str | None = None,
+) -> "Study":
+    if isinstance(config, Mapping):
+        tree, ancestors, stem = _copied(config), [], "study"
+    else:
+        path = find_config(config)
+        (tree, ancestors), stem = read_config(path), path.stem
+    options = {"replicates": replicates, "seed": seed}
+    for assignment in [*overrides, *(f"{k}={v}" for k, v in options.items() if v is not None)]:
+        override(tree, assignment)
+    # Only now the numerical code, so that a file past a limit is refused at once.
+    from puffer_sim.study.plan import plan
+
+    strict = all(each.startswith("plot") for each in overrides)
+    return plan(tree, name or stem, ancestors, strict=strict)
+
+
+def _copied(tree: Any) -> Any:
+    """Python's other sequences and NumPy's values, as the lists and numbers that YAML would give."""
+    if isinstance(tree, Mapping):
+        return {key: _copied(value) for key, value in tree.items()}
+    if isinstance(tree, list | tuple | range):
+        return [_copied(item) for item in tree]
+    return tree.tolist() if hasattr(tree, "tolist") else tree

@@ -1,0 +1,241 @@
+"""From a config to the cells to compute and the layout of their results."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from puffer_sim.errors import InputError, unknown
+from puffer_sim.regression.component import Component, Settings
+from puffer_sim.regression.methods import Method, PathMethod
+from puffer_sim.simulation import real_designs  # noqa: F401  (registers its kinds)
+from puffer_sim.simulation.draw import DataSettings
+from puffer_sim.simulation.metrics import Metric
+from puffer_sim.study import sweep
+from puffer_sim.study.cell import Cell, Measurement
+from puffer_sim.study.identity import digest, key_of
+from puffer_sim.study.layout import Layout, Series, Value
+from puffer_sim.study.plugins import load_plugin
+from puffer_sim.study.schema import Config, Selection, model_for, validate
+from puffer_sim.study.source import guess_type, locate, plain
+from puffer_sim.study.sweep import Key, Variant
+
+MAX_SERIES = 500_000
+MAX_ROWS = 50_000_000
+_RESERVED = ("method", "metric", "mean", "sd_of_replicates", "se", "replicates", "failed")
+
+
+@dataclass(frozen=True)
+class Study:
+    """`cells[i]` yields the series from `starts[i]` on, one for each of its measurements."""
+
+    layout: Layout
+    cells: list[Cell]
+    starts: list[int]
+    ancestors: list[str]  # the studies that it extends, whose rows it may reuse
+
+    def pick(self, where: Mapping[str, str], method: str | None) -> tuple[Cell, dict[int, Series]]:
+        """The one cell with these parameter values, and the series of its chosen measurements."""
+        layout = self.layout
+        for name in where.keys() - {*layout.axes, *layout.constants}:
+            raise InputError(unknown("parameter", name, layout.axes))
+        if method is not None and method not in layout.labels:
+            raise InputError(unknown("method", method, layout.labels))
+        selections = {name: Selection(values=(value,)) for name, value in where.items()}
+        found = []
+        for cell, start in zip(self.cells, self.starts, strict=True):
+            own = enumerate(layout.series[start : start + len(cell.measurements)])
+            own_wanted = {
+                index: series
+                for index, series in own
+                if layout.admits(series, selections) and method in (None, series.method)
+            }
+            found += [(cell, own_wanted)] if own_wanted else []
+        if len(found) != 1:
+            hint = " ".join(f"--where {axis}=..." for axis in layout.data_axes)
+            raise InputError(f"{len(found)} cells match; pick one with {hint}")
+        return found[0]
+
+
+class _Entry(NamedTuple):
+    """One method of the config, at one value of each parameter that it sweeps."""
+
+    name: str
+    variant: Variant
+    metrics: dict[str, Metric]  # by their keys
+
+
+class _Arm(NamedTuple):
+    entry: _Entry
+    method: Method
+    key: str
+    parameters: dict[Key, Value]
+
+
+def plan(tree: dict[str, Any], name: str, ancestors: Sequence[str] = (), *, strict: bool = True) -> Study:
+    """With `strict`, the plot may name only what the study has; overrides can remove some."""
+    config = validate(Config, tree, anchor=name)
+    plugins = tree.get("plugins") or []
+    for plugin in plugins if isinstance(plugins, list) else [plugins]:
+        load_plugin(getattr(plugin, "folder", Path()) / plugin)
+    variants, entries = sweep.expand_together(tree["data"], DataSettings), _entries(tree)
+    count = len(variants) * sum(len(entry.metrics) for entry in entries)
+    if count > MAX_SERIES or count * config.replicates > MAX_ROWS:
+        raise InputError(
+            f"{name}: the grid has {count:,} means of {config.replicates:,} replicates; the limits"
+            f" are {MAX_SERIES:,} means and {MAX_ROWS:,} values"
+        )
+
+    grid, arms_by_tree = [], dict[str, _Arm]()
+    for variant in variants:
+        resolved = sweep.follow(variant.tree, dict(sweep.leaves(variant.tree)))
+        data = validate(DataSettings, resolved, "data", locate(tree, ["data"]))
+        known = _parameters(data)
+        grid.append((data, _swept(data, variant), [_arm(e, known, arms_by_tree) for e in entries]))
+    data_keys = list(dict.fromkeys(key for _, swept, _ in grid for key in swept))
+    method_keys = list(dict.fromkeys(k for arm in arms_by_tree.values() for k in arm.parameters))
+    data_names = _column_names(data_keys, _RESERVED)
+    method_names = _column_names(method_keys, [*_RESERVED, *data_names.values()])
+
+    cells, starts, series = [], [], []
+    for data, swept, arms in grid:
+        starts.append(len(series))
+        cell_key, measurements = key_of(data, config.seed), []
+        for index, arm in enumerate(arms):
+            parameters = {data_names[key]: value for key, value in swept.items()}
+            parameters |= {method_names[key]: value for key, value in arm.parameters.items()}
+            for key, metric in arm.entry.metrics.items():
+                measurements.append(Measurement(index, arm.method, metric))
+                series.append(Series(parameters, arm.entry.name, metric.name, cell_key, arm.key, key))
+        parts = [part for each in (data, *(arm.method for arm in arms)) for part in each.parts()]
+        has_users_code = not all(part.is_built_in() for part in parts)
+        entropy = config.seed, int(digest(data.identity()), 16)
+        cells.append(Cell(data, entropy, tuple(measurements), has_users_code))
+    _require_distinct(series, tree)
+
+    layout = Layout(
+        name=name,
+        title=config.title or name,
+        seed=config.seed,
+        replicates=config.replicates,
+        data_axes=list(data_names.values()),
+        method_axes=list(dict.fromkeys(method_names.values())),
+        constants=_constants([data for data, _, _ in grid], [*data_names.values()]),
+        labels={str(key): _label(key, entry) for key, entry in tree["methods"].items()},
+        plots=list(config.plot),
+        claims=list(config.claims),
+        config=_resolved(tree, config),
+        series=series,
+    )
+    if strict:
+        _require_known_names(layout, tree)
+    return Study(layout, cells, starts, list(ancestors))
+
+
+def _entries(tree: Mapping[str, Any]) -> list[_Entry]:
+    entries = []
+    for name, given in tree["methods"].items():
+        metrics = tree["metrics"]
+        if not isinstance(given, Method):
+            given = dict(given) if isinstance(given, Mapping) else {"kind": given}
+            given.pop("label", None)
+            metrics = given.pop("metrics", metrics)
+            if model_for(Method, given) is PathMethod:
+                given |= {k: tree[k] for k in ("selector", "engine") if k in tree and k not in given}
+        listed = sweep.expand(metrics, Metric, ("metrics",), locate(tree, ["metrics"]))
+        parsed = [validate(Metric, each.tree, "metrics") for each in listed]
+        keyed = {each.name if each.is_built_in() else f"{each.name}@{key_of(each)}": each for each in parsed}
+        entries += [_Entry(str(name), each, keyed) for each in sweep.expand(given, Method)]
+    return entries
+
+
+def _arm(entry: _Entry, known: Mapping[Key, Any], cache: dict[str, _Arm]) -> _Arm:
+    tree = sweep.follow(entry.variant.tree, known)
+    identity = repr((id(entry), tree))
+    if identity not in cache:
+        method = validate(Method, tree, f"methods.{entry.name}")
+        cache[identity] = _Arm(entry, method, key_of(method), _swept(method, entry.variant))
+    return cache[identity]
+
+
+def _label(name: str, entry: Any) -> str:
+    return str(entry.get("label") or name) if isinstance(entry, Mapping) else str(name)
+
+
+def _swept(settings: Settings, variant: Variant) -> dict[Key, Value]:
+    """The value, now typed, behind each choice that a variant made."""
+    values = {}
+    for key, label in variant.swept.items():
+        value: Any = settings
+        for step in key:
+            value = value[step] if isinstance(value, Mapping) else getattr(value, step)
+        value = label or (value.kind if isinstance(value, Component) else value)
+        values[key] = value if isinstance(value, Value) else str(value)
+    return values
+
+
+def _parameters(data: DataSettings) -> dict[Key, Any]:
+    known = dict(sweep.leaves(data.settings()))
+    known["n",], known["p",] = data.shape
+    if hasattr(data.signal, "s"):
+        known["signal", "s"] = data.signal.s
+    return known
+
+
+def _constants(cells: list[DataSettings], swept: list[str]) -> dict[str, Value]:
+    first, last = _parameters(cells[0]), _parameters(cells[-1])
+    named = {key[-2] if key[-1] == "kind" else key[-1]: key for key in first}
+    return {
+        name: first[key]
+        for name, key in named.items()
+        if name not in swept and isinstance(first[key], Value) and first[key] == last.get(key)
+    }
+
+
+def _column_names(keys: list[Key], taken: Iterable[str]) -> dict[Key, str]:
+    """A parameter's own name, with its part in front where two would clash."""
+    counts = Counter([*taken, *(key[-1] for key in keys)])
+    return {key: key[-1] if counts[key[-1]] == 1 else ".".join(("method", *key)[-2:]) for key in keys}
+
+
+def _require_distinct(series: list[Series], tree: Mapping[str, Any]) -> None:
+    counts = Counter((tuple(each.parameters.items()), each.method, each.metric) for each in series)
+    (parameters, _, _), count = counts.most_common(1)[0]
+    if count > 1:
+        listed = ", ".join(f"{name} = {value}" for name, value in parameters)
+        raise InputError(f"{locate(tree, ['data'])}: the grid has the cell {listed} twice")
+
+
+def _require_known_names(layout: Layout, tree: Mapping[str, Any]) -> None:
+    parameters = [*layout.axes, *layout.constants]
+    metrics = list(dict.fromkeys(each.metric for each in layout.series))
+    for index, plot in enumerate(layout.plots):
+        facets = [*parameters, "metric", "method"]
+        for key, names, what, known in (
+            ("x", [plot.x], "parameter", facets),
+            ("y", [plot.y], "parameter", parameters),
+            ("rows", plot.rows, "parameter", facets),
+            ("columns", plot.columns, "parameter", facets),
+            ("where", plot.where, "parameter", parameters),
+            ("metrics", plot.metrics, "metric", metrics),
+            ("lines", plot.lines, "metric", metrics),
+            ("methods", plot.methods, "method", list(layout.labels)),
+        ):
+            for name in names:
+                if name is not None and name not in known:
+                    where = locate(tree, ["plot", index, key])
+                    raise InputError(f"{where}: plot.{key}: {unknown(what, name, known)}")
+
+
+def _resolved(tree: Any, config: Config) -> dict[str, Any]:
+    """The config after `extends` and overrides, as plain data."""
+
+    def typed(part: Any) -> Any:
+        if isinstance(part, Mapping):
+            return {str(key): typed(value) for key, value in part.items()}
+        if isinstance(part, list | tuple):
+            return [typed(item) for item in part]
+        return part.settings() if isinstance(part, Settings) else plain(guess_type(part))
+
+    return {**typed(tree), "seed": config.seed, "replicates": config.replicates}

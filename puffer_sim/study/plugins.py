@@ -1,0 +1,45 @@
+"""Users' own parts: loading their files, and noticing when their code changes."""
+
+import hashlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from pathlib import Path
+
+import cloudpickle
+
+from puffer_sim.errors import InputError
+
+
+def load_plugin(path: Path) -> None:
+    """Run a file, which registers the components that it defines."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such plugin file")
+    source = path.read_bytes().replace(b"\r\n", b"\n")
+    name = f"puffer_plugin_{hashlib.sha256(source).hexdigest()[:16]}"
+    spec = importlib.util.spec_from_loader(name, loader=None)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module.__file__ = str(path)
+    try:
+        exec(compile(source, str(path), "exec"), vars(module))
+    except Exception as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+        line = frames[-1].lineno if frames else getattr(error, "lineno", "?")
+        raise InputError(f"{path}, line {line}: {type(error).__name__}: {error}") from None
+    # Workers get the classes themselves, so they need no copy of the file.
+    cloudpickle.register_pickle_by_value(module)
+
+
+def code_of(part: type) -> str:
+    """What identifies a user's class: its whole file, or its bytecode if it has none."""
+    if part.__module__.startswith("puffer_plugin_"):
+        return part.__module__
+    try:
+        return inspect.getsource(sys.modules[part.__module__])
+    except (KeyError, OSError, TypeError):
+        codes = [each.__code__ for each in vars(part).values() if inspect.isfunction(each)]
+        literals = [[c for c in code.co_consts if not inspect.iscode(c)] for code in codes]
+        defaults = {name: each.default for name, each in getattr(part, "model_fields", {}).items()}
+        return repr([[(code.co_code, code.co_names) for code in codes], literals, defaults])

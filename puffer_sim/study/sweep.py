@@ -1,0 +1,135 @@
+"""Lists in a config become grids of settings."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple, get_args, get_origin
+
+from puffer_sim.errors import InputError, unknown
+from puffer_sim.regression.component import Component
+from puffer_sim.study.schema import as_number, model_for
+from puffer_sim.study.source import Text, assign, guess_type, locate
+
+MAX_CELLS = 20_000
+Key = tuple[str, ...]
+
+
+class Variant(NamedTuple):
+    """A tree without sweeps. `swept` has the key of each choice made, and a label if it is a part."""
+
+    tree: Any
+    swept: dict[Key, str | None]
+
+
+def expand(tree: Any, annotation: Any, key: Key = (), where: str = "") -> list[Variant]:
+    """Every combination of the lists in a tree; a field that is itself a vector keeps its list."""
+    if _is_vector(annotation):
+        depth = _is_vector(get_args(annotation)[0]) if get_origin(annotation) is tuple else False
+        inner = tree[0] if depth and isinstance(tree, list) and tree else tree
+        if not (isinstance(inner, list) and inner and isinstance(inner[0], list)):
+            return [Variant([tree] if isinstance(tree, str) else tree, {})]
+    if isinstance(tree, list):
+        if not tree:
+            raise InputError(f"{where}: {'.'.join(key)}: the list is empty")
+        labels = _labels(tree, annotation)
+        return [
+            Variant(variant.tree, {key: label, **variant.swept} if label != "" else variant.swept)
+            for item, label in zip(tree, labels, strict=True)
+            for variant in expand(item, annotation, key, where)
+        ]
+    if not isinstance(tree, Mapping) or "same_as" in tree:
+        if annotation is Path and isinstance(tree, Text):
+            tree = Text(str(tree.folder / tree), tree.where)
+        return [Variant(guess_type(tree) if annotation is Any else tree, {})]
+    model = model_for(annotation, tree)
+    fields = {name: each.annotation for name, each in model.model_fields.items()} if model else {}
+    fallback = Any if annotation is Any or get_origin(annotation) is dict else None
+    if isinstance(tree.get("kind"), list) and fallback is None:
+        return expand([{**tree, "kind": kind} for kind in tree["kind"]], annotation, key, where)
+    options = [
+        expand(value, fields.get(name, fallback), (*key, name), getattr(name, "where", where))
+        for name, value in tree.items()
+    ]
+    require_small(math.prod(map(len, options)), where or locate(tree, ["?"]))
+    return [
+        Variant(
+            {name: choice.tree for name, choice in zip(tree, choices, strict=True)},
+            {each: label for choice in choices for each, label in choice.swept.items()},
+        )
+        for choices in product(*options)
+    ]
+
+
+def expand_together(tree: Mapping[str, Any], annotation: Any) -> list[Variant]:
+    """Like `expand`, with a list `together` of settings that move as one, under dotted keys."""
+    shared = {name: value for name, value in tree.items() if name != "together"}
+    if "together" not in tree:
+        return expand(shared, annotation)
+    cases, where = tree["together"], locate(tree, ["together"])
+    if not (isinstance(cases, list) and cases and all(isinstance(each, Mapping) for each in cases)):
+        raise InputError(f"{where}: together is a list of mappings, such as {{p: 500, signal.s: 50}}")
+    variants, taken = [], dict(leaves(shared))
+    for case in cases:
+        merged, keys = dict(shared), {}
+        for name, value in case.items():
+            steps = [Text(step, getattr(name, "where", where)) for step in name.split(".")]
+            if tuple(steps) in taken:
+                raise InputError(f"{steps[0].where}: {name} is set both here and outside together")
+            assign(merged, steps, value)
+            keys.update(leaves(value, tuple(steps)))
+        named = {each[:-1] if each[-1] == "kind" else each: None for each in keys}
+        variants += [Variant(each.tree, {**named, **each.swept}) for each in expand(merged, annotation)]
+        require_small(len(variants), where)
+    return variants
+
+
+def require_small(count: int, where: str) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"{where}: the grid has {count:,} cells, above the limit of {MAX_CELLS:,}")
+
+
+def leaves(tree: Any, key: Key = ()) -> Iterator[tuple[Key, Any]]:
+    if isinstance(tree, Mapping) and "same_as" not in tree:
+        for name, value in tree.items():
+            yield from leaves(value, (*key, str(name)))
+    else:
+        yield key, tree
+
+
+def follow(tree: Any, parameters: Mapping[Key, Any]) -> Any:
+    """Replace each {same_as: name, times: factor} by that data parameter's value."""
+    if not isinstance(tree, Mapping):
+        return tree
+    if "same_as" not in tree:
+        return {name: follow(value, parameters) for name, value in tree.items()}
+    name, where = str(tree["same_as"]), locate(tree, ["same_as"])
+    steps = tuple(name.split("."))
+    found = [value for key, value in parameters.items() if key[-len(steps) :] == steps]
+    if len(found) != 1:
+        absent = unknown("parameter", name, (key[-1] for key in parameters))
+        ambiguous = f"'{name}' is ambiguous; add its part, as in design.{name}"
+        raise InputError(f"{where}: {ambiguous if found else absent}")
+    value, factor = as_number(found[0]), as_number(tree.get("times", 1))
+    if value is None or factor is None or set(tree) - {"same_as", "times"}:
+        raise InputError(f"{where}: same_as takes the name of a number, and optionally times: NUMBER")
+    return Text(f"{value * factor:.15g}", where)
+
+
+def _is_vector(annotation: Any) -> bool:
+    return get_origin(annotation) in (tuple, list)
+
+
+def _labels(items: list[Any], annotation: Any) -> list[str | None]:
+    """For a list of parts: the kind, with the parameters where two kinds are the same."""
+    if not (isinstance(annotation, type) and issubclass(annotation, Component)):
+        return ["" if isinstance(item, Mapping) else None for item in items]
+    trees = [item.identity() if isinstance(item, Component) else item for item in items]
+    trees = [tree if isinstance(tree, Mapping) else {"kind": tree} for tree in trees]
+    kinds = [str(tree.get("kind") or annotation.default_kind) for tree in trees]
+    counts, labels = Counter(kinds), list[str | None]()
+    for kind, tree in zip(kinds, trees, strict=True):
+        given = [f"{k}={v}" for k, v in tree.items() if k != "kind" and not isinstance(v, list)]
+        labels.append(f"{kind}({', '.join(given)})" if counts[kind] > 1 and given else kind)
+    return labels

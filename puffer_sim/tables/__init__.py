@@ -1,0 +1,1 @@
+"""Users' data files, read into a response and a matrix of predictors."""

@@ -6,12 +6,14 @@ from time import perf_counter
 import numpy as np
 from abess import LinearRegression
 from glmnet import ElasticNet
-from selection_designs import HELD_OUT, TUNING
 from skglm import MCPRegression
 from sklearn.linear_model import lars_path
 from sklearn.preprocessing import scale
 
+from puffer_sim import PufferRegressor
+
 DRAWS = 20
+NOISE_DRAWS = 100
 
 
 def cap(X):
@@ -30,8 +32,6 @@ def best_by_ebic(X, y, supports):
 
 
 def ours(X, y):
-    from puffer_sim import PufferRegressor
-
     return np.flatnonzero(PufferRegressor().fit(X, y).coef_)
 
 
@@ -81,3 +81,29 @@ def measure(method, case, seeds):
         seconds.append(perf_counter() - start)
         errors.append(len(set(chosen) ^ set(truth)))
     return float(np.mean(errors)), float(np.median(seconds))
+
+
+def section():
+    rows, strong = [], []
+    for name, case in {**TUNING, **HELD_OUT}.items():
+        # Seeds below 100 were seen during development.
+        found = [measure(method, case, range(100, 100 + DRAWS)) for method in METHODS.values()]
+        errors, seconds = np.array(found).T
+        strong += [errors] if case.is_strong else []
+        label = f"{name}{'*' * (name in HELD_OUT)}"
+        speed = f"{seconds[0] * 1e3:.0f} ms, {seconds[-1] / seconds[0]:.1f}x"
+        rows.append([label, f"{case.n} x {case.p}", *(f"{e:.2f}" for e in errors), speed])
+    rows.append(
+        ["**total, weak ones aside**", "", *(f"**{e:.1f}**" for e in np.sum(strong, 0)), ""]
+    )
+    noise = [case._replace(s=0) for case in (TUNING | HELD_OUT).values() if case.n * case.p <= 3e5]
+    empty = [
+        np.mean([not len(ours(*case.draw(seed)[:2])) for seed in range(first, first + NOISE_DRAWS)])
+        for first, case in zip(range(0, 10**6, NOISE_DRAWS), noise, strict=False)
+    ]
+    return (
+        table(["Design (* held out)", "n x p", *METHODS, "Our time; against glmnet CV"], rows)
+        + f"\n\nOn pure noise it returned the empty model in {np.mean(empty):.1%} of"
+        f" {NOISE_DRAWS * len(noise):,} draws over {len(noise)} of these designs"
+        f" ({min(empty):.0%} on the worst)."
+    )

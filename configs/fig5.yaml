@@ -27,7 +27,7 @@ claims:
     above: lasso
     where: {p: 256}
     over: average
-  - statement: Puffer has less error than every rival at every rho.
+  - statement: Puffer has less error than every rival "across all rho".
     section: slides
     metric: l2_error
     method: puffer

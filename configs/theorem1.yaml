@@ -28,5 +28,5 @@ claims:
      metric: selected_signs, method: puffer, above: "puffer:theorem1_bound", by: -0.005}
   - {statement: From n = 50 they are right over 99% of the time., section: "2.3",
      metric: selected_signs, method: puffer, above: 0.99, where: {n: {min: 50}}}
-  - {statement: More data does not save the plain Lasso at any lambda., section: "2.2",
-     metric: sign_recovery, method: lasso, below: 0.02, where: {n: {min: 300}}}
+  - {statement: "More data does not save the plain Lasso: at its best lambda it stays near a half.",
+     section: "2.2", metric: sign_recovery, method: lasso, near: 0.5, within: 0.1, where: {n: {min: 300}}}

@@ -11,11 +11,11 @@ import numpy as np
 
 from puffer_sim import __version__
 from puffer_sim.applied.estimate import Estimate, estimate, half_sample_supports
+from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Indices
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.duplicates import representatives
 from puffer_sim.regression.methods import Auto, PathMethod
-from puffer_sim.errors import InputError
 from puffer_sim.report.tables import as_csv
 from puffer_sim.study.store import write_whole
 from puffer_sim.tables.dataset import Dataset
@@ -45,9 +45,13 @@ class Analysis:
             ["column", "coefficient", "plain Lasso", "stability"],
             ["(intercept)", *(each.intercept for each in models), None],
         ]
-        for j in dict.fromkeys([*self.chosen.support.tolist(), *self.lasso.support.tolist(), *stable]):
+        for j in dict.fromkeys(
+            [*self.chosen.support.tolist(), *self.lasso.support.tolist(), *stable]
+        ):
             coefs = (float(each.coef[j]) or None for each in models)
-            rows.append([self.dataset.names[j], *coefs, stability.get(int(self.first_twin[j]), 0.0)])
+            rows.append(
+                [self.dataset.names[j], *coefs, stability.get(int(self.first_twin[j]), 0.0)]
+            )
         return [row[: 3 if self.stability is None else 4] for row in rows]
 
     def to_json(self) -> dict[str, Any]:
@@ -60,7 +64,7 @@ class Analysis:
                 "intercept": result.intercept,
             }
 
-        stability = self.stability and {names[j]: share for j, share in self.stability.items()}
+        stability = {names[j]: share for j, share in (self.stability or {}).items()}
         return {
             **model(self.chosen),
             "kept": [names[j] for j in dataset.kept],
@@ -68,7 +72,7 @@ class Analysis:
             "preconditioner": self.chosen.preconditioner,
             "hit_cap": self.chosen.hit_cap,
             "lasso": model(self.lasso),
-            "stability": stability,
+            "stability": None if self.stability is None else stability,
             "response": dataset.response,
             "rows": len(dataset.X),
             "columns": len(names),
@@ -120,7 +124,9 @@ def analyse(
     stability = None
     if stability_seed is not None:
         counts = np.zeros(data.p, int)
-        for support in track(half_sample_supports(data, method, dataset.kept, HALF_SAMPLES, stability_seed)):
+        for support in track(
+            half_sample_supports(data, method, dataset.kept, HALF_SAMPLES, stability_seed)
+        ):
             counts[np.unique(first_twin[support])] += 1
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         stability = {int(j): float(counts[j] / HALF_SAMPLES) for j in order}

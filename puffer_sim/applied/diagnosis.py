@@ -14,9 +14,10 @@ from puffer_sim.study.results import Results
 
 PRECONDITIONERS = ("none", "puffer", "trim", "bounded", "ridge")
 SIGNAL_TO_NOISE = (1, 5, 25)
-LEGEND = """condition: largest singular value over smallest. corr: pairwise correlations of the columns.
-IC: the irrepresentable condition; the Lasso needs it below 1. noise x: how much the noise grows.
-exact: draws in which some lambda gives the planted set. missed: planted columns not among the first."""
+LEGEND = """\
+condition  largest singular value over smallest    corr     pairwise correlations of the columns
+IC         the Lasso needs it below 1              noise x  how much the noise grows
+exact      draws where some lambda is just right   missed   planted, but not among the first"""
 _METRICS = ["ic", "noise_inflation", "false_negatives", "support_recovery", "corr_mean", "corr_sd"]
 
 
@@ -58,7 +59,9 @@ def spectra(X: Floats) -> dict[str, Floats]:
     data = Data(X, np.zeros(len(X))).standardized()
     spectrum = data.factorisation.spectrum()
     values = spectrum.values[: spectrum.rank]
-    after = {kind: values * Preconditioner.parse(kind).gain(values, data.p) for kind in PRECONDITIONERS}
+    after = {
+        kind: values * Preconditioner.parse(kind).gain(values, data.p) for kind in PRECONDITIONERS
+    }
     return {kind: each / each.max() for kind, each in after.items()}
 
 
@@ -74,10 +77,15 @@ def comparison(results: Results, singular_values: dict[str, Floats]) -> Table:
     rows = []
     for kind in PRECONDITIONERS:
         numbers = [1 / singular_values[kind].min()]
-        numbers += [np.median(_values(results, kind, m)) for m in ("corr_mean", "corr_sd", "ic", "noise_inflation")]
+        numbers += [
+            np.median(_values(results, kind, m))
+            for m in ("corr_mean", "corr_sd", "ic", "noise_inflation")
+        ]
         exact = _values(results, kind, "support_recovery").mean()
         missed = _values(results, kind, "false_negatives").mean(axis=1)
-        rows.append([kind, *(f"{x:.3g}" for x in numbers), f"{exact:.0%}", *(f"{x:.1f}" for x in missed)])
+        rows.append(
+            [kind, *(f"{x:.3g}" for x in numbers), f"{exact:.0%}", *(f"{x:.1f}" for x in missed)]
+        )
     return Table(header, rows, 1)
 
 
@@ -93,10 +101,15 @@ def verdict(results: Results) -> list[str]:
         finding = "no preconditioner is clearly better than none"
         if better:
             best = min(better, key=lambda kind: missed[kind][row].mean())
-            finding = f"{best} misses {missed[best][row].mean():.1f}, against {plain[row].mean():.1f}"
+            finding = (
+                f"{best} misses {missed[best][row].mean():.1f}, against {plain[row].mean():.1f}"
+            )
             helped.append(str(ratio))
         harm = f"; worse than none: {', '.join(worse)}" if worse else ""
         sentences.append(f"At signal-to-noise {ratio}, {finding}{harm}.")
     if helped:
-        return [f"Preconditioning helps on this X at signal-to-noise {', '.join(helped)}.", *sentences]
+        return [
+            f"Preconditioning helps on this X at signal-to-noise {', '.join(helped)}.",
+            *sentences,
+        ]
     return ["Preconditioning does not clearly help on this X.", *sentences]

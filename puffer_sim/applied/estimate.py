@@ -32,7 +32,11 @@ class Estimate:
     def hit_cap(self) -> bool:
         """Whether a larger model was ruled out only by the limit on its size."""
         fit = self.fit
-        cap = fit.cap if isinstance(fit, SearchFit) else fit.method.selector.limits(fit.data).max_features
+        cap = (
+            fit.cap
+            if isinstance(fit, SearchFit)
+            else fit.method.selector.limits(fit.data).max_features
+        )
         return cap is not None and cap <= len(fit.model.support) < fit.data.p
 
 

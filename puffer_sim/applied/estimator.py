@@ -101,7 +101,11 @@ class PufferRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 if column not in names:
                     raise InputError(f"keep: {unknown('column', column, names)}")
                 columns.append(names.index(column))
-            elif isinstance(column, Integral) and type(column) is not bool and -count <= column < count:
+            elif (
+                isinstance(column, Integral)
+                and not isinstance(column, bool)
+                and -count <= column < count
+            ):
                 columns.append(int(column) % count)
             else:
                 raise InputError(f"keep: {column!r} is not a name or an index below {count}")

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from puffer_sim.applied.estimate import Estimate
-from puffer_sim.tables.dataset import Dataset
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.methods import PathFit, PathMethod
 from puffer_sim.regression.solver import Limits
 from puffer_sim.report.style import GREY, house_style, plain_numbers, render, styles_for
+from puffer_sim.tables.dataset import Dataset
 
 _MOST_NAMED = 12
 
@@ -28,7 +28,7 @@ def path_plot(dataset: Dataset, chosen: Estimate, lasso: Estimate) -> bytes:
     with house_style():
         figure = Figure(figsize=(9, 4), layout="constrained")
         panels: Any = figure.subplots(1, 2, sharey=True)
-        handles = {}
+        handles: dict[int, Any] = {}
         for panel, each in zip(panels, (lasso.fit, fit), strict=True):
             assert isinstance(each, PathFit)
             handles |= _draw_path(panel, each, spreads, named, max(2 * len(picked), 15))
@@ -40,7 +40,9 @@ def path_plot(dataset: Dataset, chosen: Estimate, lasso: Estimate) -> bytes:
         return render(figure, "png")[0]
 
 
-def _draw_path(panel: Axes, fit: PathFit, spreads: Floats, named: list[int], size: int) -> dict[int, Any]:
+def _draw_path(
+    panel: Axes, fit: PathFit, spreads: Floats, named: list[int], size: int
+) -> dict[int, Any]:
     path, styles = fit.trace(Limits(max_features=size)), styles_for(map(str, named))
     shares, handles = path.lambdas / (path.lambdas[0] or 1.0), {}
     for column, values in zip(path.columns.tolist(), path.values.T, strict=True):

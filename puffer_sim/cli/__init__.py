@@ -33,7 +33,7 @@ class Commands(click.Group):
         except (PathError, MemoryError) as error:
             message, code = f"Error: {str(error) or 'out of memory'}", 1
         click.echo(message, err=True)
-        ctx.exit(code)
+        raise click.exceptions.Exit(code)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

@@ -18,8 +18,10 @@ from puffer_sim.errors import InputError
 if TYPE_CHECKING:
     from puffer_sim.applied.analysis import Analysis
 
-_PART = "A kind, or a YAML mapping with one. Any of these three runs one path, not the default search."
-file_options: Any = options.several(
+_PART = (
+    "A kind, or a YAML mapping with one. Any of these three runs one path, not the default search."
+)
+file_options = options.several(
     click.argument("path", metavar="DATA", type=click.Path(dir_okay=False, path_type=Path)),
     click.option("--exclude", metavar="NAME", multiple=True, help="Leave these columns out."),
     click.option("--transpose", is_flag=True, help="The file has a row for each variable."),
@@ -31,7 +33,9 @@ file_options: Any = options.several(
     ),
     click.option("--sheet", help="The sheet of a workbook."),
     click.option("--encoding", default="utf-8-sig", help="Of a text file.  [default: UTF-8]"),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is unclear."),
+    click.option(
+        "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is unclear."
+    ),
 )
 
 
@@ -95,15 +99,21 @@ def _echo_analysis(analysis: Analysis) -> None:
         click.echo(f"  {note}")
     how = f"the default search; the best start came from preconditioner {chosen.preconditioner}"
     if method["kind"] == "path":
-        how = ", ".join(f"{part} {method[part]['kind']}" for part in ("preconditioner", "penalty", "selector"))
+        how = ", ".join(
+            f"{part} {method[part]['kind']}" for part in ("preconditioner", "penalty", "selector")
+        )
     click.echo(f"Chose {len(chosen.support)} by {how}.\n")
     header, *rows = analysis.table()
-    shown = [[f"{cell:.5g}" if isinstance(cell, float) else cell or "" for cell in row] for row in rows]
+    shown = [
+        [f"{cell:.5g}" if isinstance(cell, float) else cell or "" for cell in row] for row in rows
+    ]
     echo_table(Table(header, shown, 1))
     click.echo("\nCoefficients are least-squares refits in the data's units.")
     for j in chosen.support:
         if twins := analysis.twins(j):
-            click.echo(f"{dataset.names[j]} stands for a group; identical to it: {', '.join(twins)}")
+            click.echo(
+                f"{dataset.names[j]} stands for a group; identical to it: {', '.join(twins)}"
+            )
     if chosen.hit_cap:
         click.echo("The model has the largest size allowed; the true one may be larger.")
 
@@ -111,7 +121,9 @@ def _echo_analysis(analysis: Analysis) -> None:
 @click.command()
 @click.option("--response", metavar="NAME", help="A column to set aside.")
 @file_options
-@click.option("--signals", type=click.IntRange(1), help="How many to plant.  [default: by the size of X]")
+@click.option(
+    "--signals", type=click.IntRange(1), help="How many to plant.  [default: by the size of X]"
+)
 @options.several(options.replicates, options.seed, options.jobs)
 @click.option(
     "--out",
@@ -148,8 +160,10 @@ def diagnose(
     spectra = diagnosis.spectra(design.matrix)
     paths = [*write_outputs(results, folder), folder / "spectrum.png"]
     store.write_whole(paths[-1], pictures.spectrum_plot(spectra))
-    click.echo(f"{n:,} rows and {p:,} distinct predictors, of rank {len(spectra['none']):,} once centred.")
-    click.echo(f"{results.layout.title}, in {results.layout.replicates} draws at each signal-to-noise ratio.\n")
+    click.echo(
+        f"{n:,} rows and {p:,} distinct predictors, of rank {len(spectra['none']):,} once centred."
+    )
+    click.echo(f"{results.layout.title}, in {results.layout.replicates} draws at each snr.\n")
     echo_table(diagnosis.comparison(results, spectra))
     click.echo(f"\n{diagnosis.LEGEND}\n")
     headline, *details = diagnosis.verdict(results)

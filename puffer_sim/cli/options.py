@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from puffer_sim.study.plan import Study
     from puffer_sim.study.results import Results
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 RESULTS = Path("results")
 
 
-def several(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
+def several(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
@@ -31,15 +31,17 @@ configs = click.argument("configs", metavar="CONFIG...", nargs=-1, required=True
 out = click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="The results folder, or with several configs the parent of theirs.  [default: results/NAME]",
+    help="The results folder; with several configs, their parent.  [default: results/NAME]",
 )
-jobs = click.option("--jobs", type=click.IntRange(1), help="Worker processes.  [default: all cores]")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1), help="Worker processes.  [default: all cores]"
+)
 replicates = click.option("--replicates", type=click.IntRange(1), help="Draws for each cell.")
 seed = click.option("--seed", type=click.IntRange(0), help="Another seed.")
 overrides = click.option(
     "--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Override a dotted key."
 )
-study_options: Any = several(configs, out, replicates, seed, overrides)
+study_options = several(configs, out, replicates, seed, overrides)
 
 
 def folder_for(name: str, out: Path | None, *, is_alone: bool) -> Path:
@@ -49,14 +51,18 @@ def folder_for(name: str, out: Path | None, *, is_alone: bool) -> Path:
     return out if is_alone and not is_parent else out / name
 
 
-def load_studies(configs: Sequence[str], out: Path | None, **changes: Any) -> list[tuple[Study, Path]]:
+def load_studies(
+    configs: Sequence[str], out: Path | None, **changes: Any
+) -> list[tuple[Study, Path]]:
     from puffer_sim.study.loading import load_study
 
     studies = [load_study(config, **changes) for config in configs]
     names = [study.layout.name for study in studies]
     if len(set(names)) < len(names):
         raise InputError(f"two configs are named '{max(names, key=names.count)}'; run them apart")
-    return [(each, folder_for(each.layout.name, out, is_alone=len(studies) == 1)) for each in studies]
+    return [
+        (each, folder_for(each.layout.name, out, is_alone=len(studies) == 1)) for each in studies
+    ]
 
 
 def load_results(
@@ -86,5 +92,7 @@ def load_results(
 
 def require_rows(results: Results, folder: Path) -> None:
     if results.is_missing.all():
-        others = f" (its {results.other_rows:,} rows are from other settings)" * bool(results.other_rows)
+        others = f" (its {results.other_rows:,} rows are from other settings)" * bool(
+            results.other_rows
+        )
         raise InputError(f"{folder} has no results for {results.layout.name}{others}; run it first")

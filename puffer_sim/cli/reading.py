@@ -11,7 +11,12 @@ from puffer_sim.cli.running import echo_failures
 from puffer_sim.cli.terminal import echo_table
 from puffer_sim.errors import InputError
 
-_COLOURS = {"reproduced": "green", "not reproduced": "red", "inconclusive": "yellow", "missing": "red"}
+_COLOURS = {
+    "reproduced": "green",
+    "not reproduced": "red",
+    "inconclusive": "yellow",
+    "missing": "red",
+}
 
 
 @click.command()
@@ -68,7 +73,7 @@ def check(**study_options: Any) -> None:
 @click.option(
     "--to",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="The file: .html, or .md or .tex for the tables.  [default: report.html in --out or results]",
+    help="The file: .html, or .md or .tex for the tables.  [default: results/report.html]",
 )
 def report(configs: tuple[str, ...], out: Path | None, to: Path | None, **changes: Any) -> None:
     """Write one page on some studies; with no CONFIG, on all in the results folder."""
@@ -97,21 +102,27 @@ def _stored_studies(root: Path) -> list[str]:
 @options.several(options.out, options.replicates, options.seed, options.overrides)
 def status(configs: tuple[str, ...], out: Path | None, **changes: Any) -> None:
     """Count the fits that are done, failed and missing. A fit is one method on one draw."""
-    loaded = options.load_results(configs or _stored_studies(out or options.RESULTS), out, **changes)
+    loaded = options.load_results(
+        configs or _stored_studies(out or options.RESULTS), out, **changes
+    )
     from puffer_sim.report.tables import status_table
 
     for results, folder in loaded:
         click.echo(f"{results.layout.title}, in {folder}")
         echo_table(status_table(results))
         if results.other_rows:
-            click.echo(f"{results.other_rows:,} other rows are kept, but are not part of this study.")
+            click.echo(
+                f"{results.other_rows:,} other rows are kept, but are not part of this study."
+            )
         echo_failures(results)
 
 
 @click.command()
 @click.argument("summary", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("reference", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--monte-carlo", is_flag=True, help="Allow for other random numbers: a t test for each mean.")
+@click.option(
+    "--monte-carlo", is_flag=True, help="Allow for other random numbers: a t test for each mean."
+)
 def compare(summary: Path, reference: Path, monte_carlo: bool) -> None:
     """Compare a summary.csv with another. Exits 1 if a mean differs or is absent."""
     from puffer_sim.report.compare import disagreements

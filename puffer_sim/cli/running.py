@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 _SHORT_TABLE = 16
 
 
-def _parse_shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+def _parse_shard(
+    ctx: click.Context, param: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
     if text is None:
         return None
     match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
@@ -60,7 +62,12 @@ def run(
         for study, folder in studies:
             with progress_bar(study.layout.name) as progress:
                 results = runner.run(
-                    study, folder, backend, shard=shard, retry_failed=retry_failed, progress=progress
+                    study,
+                    folder,
+                    backend,
+                    shard=shard,
+                    retry_failed=retry_failed,
+                    progress=progress,
                 )
             if missing := results.count_fits(results.is_missing):
                 click.echo(f"This shard is stored in {folder}; {missing:,} fits of others are not.")
@@ -103,7 +110,9 @@ def _describe(study: Study, folder: Path) -> None:
         swept = {k: v for k, v in layout.series[start].parameters.items() if k in layout.data_axes}
         size = memory.in_gib(memory.bytes_needed(cell))
         rows.append([describe(swept) or "(the only cell)", *map(str, cell.data.shape), size])
-    click.echo(f"{layout.title}: {len(rows):,} cells x {layout.replicates:,} replicates -> {folder}")
+    click.echo(
+        f"{layout.title}: {len(rows):,} cells x {layout.replicates:,} replicates -> {folder}"
+    )
     echo_table(Table(["cell", "n", "p", "memory for a worker"], rows, 1))
     click.echo(f"In every cell: {describe(layout.constants)}")
     for series, each in zip(layout.series, study.cells[0].measurements, strict=False):
@@ -118,7 +127,9 @@ def _describe(study: Study, folder: Path) -> None:
 @click.option("--replicate", type=click.IntRange(0), default=0, help="Its index, from 0.")
 @click.option("--where", metavar="NAME=VALUE", multiple=True, help="Pick the cell.")
 @click.option("--method", help="Only this method.")
-@click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Save X, y and beta (.npz).")
+@click.option(
+    "--save", type=click.Path(dir_okay=False, path_type=Path), help="Save X, y and beta (.npz)."
+)
 @options.seed
 @options.overrides
 def replay(
@@ -143,7 +154,7 @@ def replay(
         raise InputError("write --where as NAME=VALUE, such as --where rho=0.5")
     cell, wanted = study.pick(dict(each.split("=", 1) for each in where), method)
     workers_that_fit([cell])
-    rows, errors = [], {}
+    rows, errors = [], dict[str, Exception]()
     for series, outcome in zip(wanted.values(), cell.measure(replicate, list(wanted)), strict=True):
         if isinstance(outcome, Exception):
             errors.setdefault(repr(outcome), outcome)
@@ -162,8 +173,12 @@ def replay(
 
 
 @click.command()
-@click.argument("folders", metavar="FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Where to.")
+@click.argument(
+    "folders", metavar="FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Where to."
+)
 def merge(folders: tuple[Path, ...], out: Path) -> None:
     """Gather shards that were stored in separate folders."""
     from puffer_sim.report.outputs import write_outputs
@@ -177,4 +192,6 @@ def merge(folders: tuple[Path, ...], out: Path) -> None:
     else:
         click.echo(f"Wrote {', '.join(map(str, write_outputs(results, out)))}")
     if results.other_rows:
-        click.echo(f"{results.other_rows:,} rows from other settings or code are kept, but not used.")
+        click.echo(
+            f"{results.other_rows:,} rows from other settings or code are kept, but not used."
+        )

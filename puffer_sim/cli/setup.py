@@ -29,7 +29,9 @@ def init(name: str, target: Path | None) -> None:
 
 @click.command("list")
 @click.argument("family", required=False)
-@click.option("--plugin", multiple=True, type=click.Path(path_type=Path), help="Include this file's parts.")
+@click.option(
+    "--plugin", multiple=True, type=click.Path(path_type=Path), help="Include this file's parts."
+)
 def list_parts(family: str | None, plugin: tuple[Path, ...]) -> None:
     """Show every component with its parameters, and the shipped configs."""
     from puffer_sim.study import catalogue

@@ -35,7 +35,9 @@ def progress_bar(name: str) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     console, logged = Console(stderr=True), time.monotonic()
-    bar = Progress(console=console, transient=True, refresh_per_second=3, disable=not console.is_terminal)
+    bar = Progress(
+        console=console, transient=True, refresh_per_second=3, disable=not console.is_terminal
+    )
     task = bar.add_task(escape(name), total=1.0)
 
     def update(share: float) -> None:

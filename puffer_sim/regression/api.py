@@ -71,7 +71,9 @@ def fit_path(
     limits = Limits(max_features and int(max_features), min_lambda, max_steps and int(max_steps))
     path = Path(F.apply(data), chosen, limits, engine)
     if path.stop_reason == "ill_conditioned":
-        message = f"the path ends at lambda = {path.lambdas[-1]:.4g}: its columns are nearly dependent"
+        message = (
+            f"the path ends at lambda = {path.lambdas[-1]:.4g}: its columns are nearly dependent"
+        )
         warnings.warn(message, stacklevel=2)
     return path
 

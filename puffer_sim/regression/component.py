@@ -114,8 +114,8 @@ class Component(Settings):
 
 def invalid(location: tuple[str | int, ...], message: str) -> ValidationError:
     """An error for a validator to raise about a key below the one being validated."""
-    details: Any = {"type": "value_error", "loc": location, "input": None}
-    return ValidationError.from_exception_data("config", [{**details, "ctx": {"error": message}}])
+    details: Any = {"type": "value_error", "loc": location, "input": 0, "ctx": {"error": message}}
+    return ValidationError.from_exception_data("config", [details])
 
 
 def explain(error: ErrorDetails) -> str:

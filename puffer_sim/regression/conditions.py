@@ -39,7 +39,9 @@ class Conditions:
     @property
     def sign_interval(self) -> tuple[float, float]:
         """(lambda_l, lambda_u): the signs are right between them, and nowhere if they cross."""
-        return self._interval(self._signs, *self._true_line) if self.is_identifiable else (np.inf, 0.0)
+        return (
+            self._interval(self._signs, *self._true_line) if self.is_identifiable else (np.inf, 0.0)
+        )
 
     @property
     def recovers_signs(self) -> bool:

@@ -19,7 +19,11 @@ class Data:
     """
 
     def __init__(
-        self, X: ArrayLike, y: ArrayLike, noise_scales: ArrayLike | None = None, n_covariates: int = 0
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        noise_scales: ArrayLike | None = None,
+        n_covariates: int = 0,
     ) -> None:
         self.n_covariates = n_covariates
         self.X = as_matrix(X)
@@ -73,6 +77,9 @@ class Standardized:
     def rescaled(self, weights: Floats) -> "Standardized":
         """The same data with Z's columns times `weights`."""
         data = copy(self)
-        data.columns, data.correlations = self.columns.rescaled(weights), self.correlations * weights
+        data.columns, data.correlations = (
+            self.columns.rescaled(weights),
+            self.correlations * weights,
+        )
         vars(data).pop("factorisation", None)
         return data

@@ -13,7 +13,9 @@ def representatives(X: ArrayLike) -> Indices:
     """For each column, the first one identical to it; -1 for a constant column."""
     matrix = as_matrix(X)
     probe = np.random.default_rng(0).standard_normal(len(matrix))
-    columns, products = Columns.measure(matrix, probe - probe.mean(), centered=True, unit_length=True)
+    columns, products = Columns.measure(
+        matrix, probe - probe.mean(), centered=True, unit_length=True
+    )
     first = np.where(columns.scale > 0, np.arange(len(products)), -1)
     # Only columns with the same product with a random vector can be equal.
     order = np.argsort(np.abs(products), kind="stable")

@@ -59,10 +59,14 @@ def _fit(
     glmnet: Any, A: Floats, problem: Problem, l1_ratio: float, grid: Floats, most: int | None
 ) -> Floats:
     length, scale = np.hypot.reduce(problem.response), problem.column_scale
-    # glmnet drops constant columns even without an intercept; a row of zeros keeps them in.
-    rows = len(A) + 1
-    design, y = np.zeros((rows, A.shape[1]), order="F"), np.zeros(rows)
-    design[:-1], y[:-1] = A * (rows**0.5 / scale), problem.response * (rows**0.5 / length)
+    # glmnet scales y by its standard deviation and drops constant columns, even without an
+    # intercept. Rows of zeros keep the columns in, and a reflection gives y a mean of zero.
+    rows = len(A) + 2
+    y, design = np.zeros(rows), np.zeros((rows, A.shape[1]), order="F")
+    y[0], y[-2] = 0.5**0.5 * (-1 if problem.response[0] > 0 else 1) * np.array([1, -1])
+    mirror = np.append(problem.response / length, [0, 0]) - y
+    design[:-2] = A * (rows**0.5 / scale)
+    design -= np.outer(mirror, 2 / (mirror @ mirror) * mirror @ design)
     model = glmnet(
         alpha=l1_ratio,
         lambda_path=grid / (l1_ratio * scale * length),
@@ -76,5 +80,5 @@ def _fit(
     with warnings.catch_warnings():
         # It warns when it stops early, which the caller detects.
         warnings.simplefilter("ignore", RuntimeWarning)
-        model.fit(design, y)
+        model.fit(design, y * rows**0.5)
     return np.ascontiguousarray(model.coef_path_.T * (length / scale))

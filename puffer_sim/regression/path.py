@@ -71,8 +71,8 @@ class Path:
 
     def __repr__(self) -> str:
         return (
-            f"Path({len(self.lambdas)} knots, lambda {self.lambdas[0]:.4g} to {self.lambdas[-1]:.4g},"
-            f" {self.sizes[-1]} variables at the end, stop_reason={self.stop_reason!r})"
+            f"Path({len(self.lambdas)} knots, lambda {self.lambdas[0]:.4g} to"
+            f" {self.lambdas[-1]:.4g}, {self.sizes[-1]} variables, stop_reason={self.stop_reason!r})"
         )
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from puffer_sim.errors import InputError
-from puffer_sim.regression.arrays import Floats, largest
+from puffer_sim.regression.arrays import Floats, largest, row_lengths
 from puffer_sim.regression.component import Component
 from puffer_sim.regression.kernels import ROUNDING
 from puffer_sim.regression.problem import Problem
@@ -43,8 +43,8 @@ class Penalty(Component):
         jumps = u[1:] - u[:-1] - ends[:-1] * (v[1:] - v[:-1])
         if u[0] != 1 or ends[-1] != np.inf or (np.abs(jumps) > 1e-12).any():
             raise InputError(
-                f"{type(self).__name__}: the derivative must start at lambda (u = 1), be continuous,"
-                " and end with a piece that runs to infinity"
+                f"{type(self).__name__}: the derivative must start at lambda (u = 1), be"
+                " continuous, and end with a piece that runs to infinity"
             )
         if v.any():
             table *= (problem.column_scale**-2, 1, problem.column_scale**2)
@@ -85,6 +85,7 @@ class ElasticNet(Penalty):
 
     The grid is glmnet's: n_lambdas values down to min_ratio of the largest (0.01, or 0.0001 when
     n >= p). `refine` bisects it until the support changes by one variable at a time.
+    `stop_early` ends it where glmnet does: once R^2 passes 0.999, or gains under 1e-5 of itself.
     """
 
     kind = "enet"
@@ -93,6 +94,7 @@ class ElasticNet(Penalty):
     n_lambdas: int = Field(100, ge=2, le=100_000)
     min_ratio: float | None = Field(None, gt=0, lt=1)
     refine: bool = True
+    stop_early: bool = False
 
     def ridge(self, problem: Problem) -> float:
         length = np.hypot.reduce(problem.response) or 1.0
@@ -105,14 +107,36 @@ class ElasticNet(Penalty):
         return np.append(grid[grid > min_lambda], min_lambda) if min_lambda else grid
 
     def solve(self, problem: Problem, limits: Limits) -> Solution:
-        tracer = ElasticGrid(self.ridge(problem), self.grid(problem, limits.min_lambda), self.refine)
-        return trace(problem, tracer, limits)
+        tracer = ElasticGrid(
+            self.ridge(problem), self.grid(problem, limits.min_lambda), self.refine
+        )
+        solution = trace(problem, tracer, limits)
+        return _until_glmnet_stops(problem, solution, tracer.grid) if self.stop_early else solution
 
     def solve_at(self, problem: Problem, lam: float) -> Solution:
         """A short path that ends at `lam`."""
         grid = np.abs(problem.correlations).max() * 0.7 ** np.arange(1, 40)
         tracer = ElasticGrid(self.ridge(problem), np.append(grid[grid > lam], lam), refine=False)
         return trace(problem, tracer, Limits())
+
+
+def _until_glmnet_stops(problem: Problem, solution: Solution, grid: Floats) -> Solution:
+    on_grid = np.flatnonzero(
+        np.isin(solution.lambdas, grid) | (solution.lambdas == solution.lambdas[0])
+    )
+    residuals = problem.response - solution.coefs[on_grid] @ problem.take(solution.names)
+    explained = 1 - row_lengths(residuals / (np.hypot.reduce(problem.response) or 1.0)) ** 2
+    is_done = (explained > 0.999) | (np.diff(explained, prepend=0.0) < 1e-5 * explained)
+    is_done[:4] = False  # glmnet always fits five lambdas
+    if not is_done.any():
+        return solution
+    kept = slice(on_grid[is_done.argmax()] + 1)
+    return replace(
+        solution,
+        lambdas=solution.lambdas[kept],
+        coefs=solution.coefs[kept],
+        stop_reason="min_lambda",
+    )
 
 
 class AdaptiveLasso(Penalty):
@@ -131,7 +155,9 @@ class AdaptiveLasso(Penalty):
         if not first.coefs[-1].any():
             return first
         weights = np.zeros(p)
-        weights[first.names] = (np.abs(first.coefs[-1]) / np.abs(first.coefs[-1]).max()) ** self.power
+        weights[first.names] = (
+            np.abs(first.coefs[-1]) / np.abs(first.coefs[-1]).max()
+        ) ** self.power
         second = Lasso().solve(problem.restricted(first.names, weights[first.names]), limits)
         names = first.names[second.names]
         return replace(second, names=names, coefs=second.coefs * weights[names])

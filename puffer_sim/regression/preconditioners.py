@@ -196,7 +196,9 @@ class RowNormalization(Preconditioner):
     def apply(self, data: Standardized) -> Problem:
         lengths = np.sqrt(data.columns.row_squares())
         # A row at the centre has no direction; what centring leaves of it is rounding.
-        rounding = 1e-13 * (lengths.max() + np.linalg.norm(data.columns.center * data.columns.scale))
+        rounding = 1e-13 * (
+            lengths.max() + np.linalg.norm(data.columns.center * data.columns.scale)
+        )
         lengths[lengths <= rounding * data.fit_intercept] = 0.0
         return WeightedProblem(data, reciprocal(lengths))
 

@@ -15,9 +15,10 @@ from puffer_sim.regression.columns import Columns
 from puffer_sim.regression.kernels import optimality
 from puffer_sim.regression.kernels.streaming import GROUP
 
-# How loose the bound may be, in standard deviations of a correlation: first try, then second.
-_SLACKS = (0.4, 0.02)
+# How loose the bound may be, in standard deviations of a correlation, at each try.
+_SLACKS = (2.0, 0.3, 0.02)
 _FEWEST_ENTRIES = 1 << 17  # on a smaller X, one plain product is quicker
+_FEWEST_SUSPECTS = 64
 _STRIP_ENTRIES = 1 << 16
 _MOST_ENTRIES = 1 << 22  # of correlations held at once
 
@@ -42,7 +43,9 @@ class Knots:
     def excess(self, estimates: Floats, errors: Floats, spans: Floats, lengths: Floats) -> Floats:
         """For each column, a bound on its largest |correlation| / lambda - 1."""
         weights = 1 / np.maximum(self.lambdas, 1e-3 * self.lambdas.max() or 1.0)
-        return optimality.excess(estimates, self.lambdas, errors, self.noises, weights, spans, lengths)
+        return optimality.excess(
+            estimates, self.lambdas, errors, self.noises, weights, spans, lengths
+        )
 
     def first_failure(self, correlations: Floats, lengths: Floats) -> tuple[int, Indices]:
         """The first row of exact correlations that exceeds lambda, and its columns that do.
@@ -50,7 +53,9 @@ class Knots:
         Row 0 is known to hold. The columns come in the order in which they cross lambda.
         """
         count = len(correlations)
-        fails = np.abs(correlations) > self.lambdas[:count, None] + self.noises[:count, None] * lengths
+        fails = (
+            np.abs(correlations) > self.lambdas[:count, None] + self.noises[:count, None] * lengths
+        )
         fails[0] = False
         if not fails.any():
             return count, np.empty(0, np.intp)
@@ -79,7 +84,7 @@ def screen(columns: Columns, residuals: Floats, knots: Knots) -> Verdict:
     scores = sketch.excess(knots, len(residuals))
     excess, valid, violators = scores.copy(), len(residuals), np.empty(0, np.intp)
     settled = np.zeros(p, bool)
-    budget = min(max(p // 64, 128), _MOST_ENTRIES // max(n, len(residuals)) + 1)
+    budget = min(max(p // 64, _FEWEST_SUSPECTS), _MOST_ENTRIES // max(n, len(residuals)) + 1)
     while True:
         doubtful = np.flatnonzero((excess > 0) & ~settled)
         suspects = doubtful[largest(excess[doubtful], budget)]
@@ -91,7 +96,8 @@ def screen(columns: Columns, residuals: Floats, knots: Knots) -> Verdict:
             valid, violators = knot, suspects[failing]
         if len(suspects) == len(doubtful) or valid == 1:
             return Verdict(valid, violators, scores)
-        if has_failed or (len(doubtful) > 3 * budget and sketch.tighten(next(slacks, 0.0))):
+        # `any` stops at the first slack that calls for more directions.
+        if has_failed or (len(doubtful) > 3 * budget and any(map(sketch.tighten, slacks))):
             excess = sketch.excess(knots, valid)
 
 
@@ -123,7 +129,9 @@ class _Sketch:
     def excess(self, knots: Knots, count: int) -> Floats:
         residuals, lengths = self._residuals[:count], self._columns.lengths
         coordinates = residuals @ self._directions.T
-        errors = row_lengths(residuals - coordinates @ self._directions) + 1e-13 * self._sizes[:count]
+        errors = (
+            row_lengths(residuals - coordinates @ self._directions) + 1e-13 * self._sizes[:count]
+        )
         # The margin covers the cancellation in a column that the directions nearly span.
         squares = (1 + 1e-9) * lengths**2 - np.einsum("ij,ij->j", self._products, self._products)
         spans = np.sqrt(np.maximum(squares, 0.0))

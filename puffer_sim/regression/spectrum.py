@@ -96,7 +96,9 @@ class Factorisation:
         matrix[:, self._live] = inverse * weights
         if ratio < _TRUSTED_RATIO:
             filled = matrix @ filler
-            matrix = _inverse_cholesky(self._gram_after(matrix) + np.outer(filled, filled))[0] @ matrix
+            matrix = (
+                _inverse_cholesky(self._gram_after(matrix) + np.outer(filled, filled))[0] @ matrix
+            )
         return Whitener(matrix, ratio >= _TRUSTED_RATIO)
 
     @cached_property

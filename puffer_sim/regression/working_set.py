@@ -13,13 +13,17 @@ _WHOLE_GRAM_COST = 2e7  # n p^2 up to which no working set beats taking every co
 
 
 class WorkingSet(ABC):
-    """Columns `names` of A, with their Gram matrix and their products with `response`."""
+    """Columns `names` of A, with their Gram matrix and their products with `response`.
+
+    `gram` has room to grow: only its leading rows and columns, one for each name, are in use.
+    """
 
     def __init__(self, problem: Problem, response: Floats, correlations: Floats) -> None:
         self.problem, self.response, self.correlations = problem, response, correlations
         self.names: Indices = np.empty(0, np.intp)
-        self.gram, self.targets = np.empty((0, 0)), np.empty(0)
-        self.lengths, self.response_length = np.empty(0), float(np.sqrt(response @ response))
+        self.gram, self.targets, self.lengths = np.empty((0, 0)), np.empty(0), np.empty(0)
+        self.response_length = float(np.sqrt(response @ response))
+        self._kept = np.empty((0, 0))  # a row for each name, and room to grow
 
     @staticmethod
     def start(problem: Problem, response: Floats, correlations: Floats) -> "WorkingSet":
@@ -33,7 +37,7 @@ class WorkingSet(ABC):
     def correlations_inside(self, coefs: Floats) -> Floats:
         """A'r on the set, for each row of coefficients."""
         used = np.flatnonzero(coefs.any(axis=0))
-        return self.targets - coefs[:, used] @ self.gram[used]
+        return self.targets - coefs[:, used] @ self.gram[used, : len(self.names)]
 
     def check_outside(self, lambdas: Floats, coefs: Floats) -> Verdict:
         """The verdict on consecutive knots, of which the first is known to hold."""
@@ -47,21 +51,27 @@ class WorkingSet(ABC):
 
     def grow(self, verdict: Verdict) -> None:
         """Add columns that broke the path, and those that look likely to."""
-        scores = verdict.scores
-        count = max(self.batch, len(self.names) // 6)
+        scores, count = verdict.scores, max(self.batch, len(self.names) // 8)
         scores[verdict.violators[: count * 7 // 8]] = np.inf
         likely = largest(scores, count)
         self.add(likely[scores[likely] > -np.inf])
 
-    def _extend(self, names: Indices, cross: Floats, targets: Floats) -> None:
-        """Append columns, given their products with the old ones and then with each other."""
-        old = len(self.names)
+    def _extend(self, names: Indices, rows: Floats, cross: Floats, targets: Floats) -> None:
+        """Append columns, given what to keep of each, and their products with old and new ones."""
+        old, new = len(self.names), len(self.names) + len(names)
         self.names = np.concatenate([self.names, names])
         self.targets = np.concatenate([self.targets, targets])
-        if old:
-            cross = np.block([[self.gram, cross[:, :old].T], [cross]])
-        self.gram = np.ascontiguousarray(cross)
-        self.lengths = np.sqrt(np.abs(self.gram.diagonal()))
+        if not old:
+            self.gram, self._kept = np.ascontiguousarray(cross), rows
+        else:
+            if new > len(self.gram):
+                room = min(new * 3 // 2, len(self.correlations))
+                gram, kept = np.empty((room, room)), np.empty((room, rows.shape[1]))
+                gram[:old, :old], kept[:old] = self.gram[:old, :old], self._kept[:old]
+                self.gram, self._kept = gram, kept
+            self._kept[old:new], self.gram[old:new, :new] = rows, cross
+            self.gram[:old, old:new] = cross[:, :old].T
+        self.lengths = np.sqrt(np.abs(self.gram.diagonal()[:new]))
 
     @property
     @abstractmethod
@@ -81,19 +91,19 @@ class StoredColumns(WorkingSet):
     @property
     def batch(self) -> int:
         # Their Gram matrix then costs about as much as one pass over X.
-        return min(int(2.5 * len(self.correlations) ** 0.5), 256 if len(self.names) else 512)
+        size = 2.5 * len(self.correlations) ** 0.5
+        return int(min(size, 160 if len(self.names) else 400))
 
     def add(self, names: Indices) -> None:
         added = self.problem.take(names)
         cross = added @ added.T
         if len(self.names):
-            cross = np.hstack([added @ self._columns.T, cross])
-        self._columns: Floats = np.vstack([self._columns, added]) if len(self.names) else added
-        self._extend(names, cross, added @ self.response)
+            cross = np.hstack([added @ self._kept[: len(self.names)].T, cross])
+        self._extend(names, added, cross, added @ self.response)
 
     def _judge(self, coefs: Floats, knots: Knots) -> Verdict:
         used = np.flatnonzero(coefs.any(axis=0))
-        residuals = self.response - coefs[:, used] @ self._columns[used]
+        residuals = self.response - coefs[:, used] @ self._kept[used]
         return screen(self.problem.columns, self.problem.pull_back(residuals), knots)
 
 
@@ -102,12 +112,15 @@ class GramRows(WorkingSet):
 
     @property
     def batch(self) -> int:
-        return 32 if len(self.names) else 24
+        # Once X is out of cache, each further pass over it costs more than a few spare rows.
+        later = 16 if self.problem.columns.X.size < 1 << 22 else 28
+        return later if len(self.names) else 24
 
     def add(self, names: Indices) -> None:
-        added = self.problem.inner(self.problem.take(names))
-        self._rows: Floats = np.vstack([self._rows, added]) if len(self.names) else added
-        self._extend(names, added[:, np.concatenate([self.names, names])], self.correlations[names])
+        rows = self.problem.inner(self.problem.take(names))
+        cross = rows[:, np.concatenate([self.names, names])]
+        self._extend(names, rows, cross, self.correlations[names])
 
     def _judge(self, coefs: Floats, knots: Knots) -> Verdict:
-        return knots.judge(self.correlations - coefs @ self._rows, self.problem.columns.lengths)
+        correlations = self.correlations - coefs @ self._kept[: len(self.names)]
+        return knots.judge(correlations, self.problem.columns.lengths)

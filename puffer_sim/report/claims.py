@@ -13,6 +13,7 @@ import numpy as np
 from puffer_sim.errors import unknown
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.report.intervals import interval
+from puffer_sim.simulation.metrics import PROPORTIONS
 from puffer_sim.study.layout import Series, describe
 from puffer_sim.study.results import Results
 from puffer_sim.study.schema import Claim, as_number
@@ -40,6 +41,7 @@ class _Comparison:
     values: Floats
     rival: Floats | None
     allowed: tuple[float, float]
+    may_be_proportion: bool
 
     @property
     def differences(self) -> Floats:
@@ -48,7 +50,7 @@ class _Comparison:
     def bounds(self, alpha: float, each_draw: bool) -> tuple[float, float]:
         if each_draw:
             return float(self.differences.min()), float(self.differences.max())
-        return interval(self.values, self.rival, alpha)
+        return interval(self.values, self.rival, alpha, may_be_proportion=self.may_be_proportion)
 
     def room(self, low: float, high: float) -> float:
         """How far inside the allowed range an interval is; negative if it sticks out."""
@@ -90,10 +92,15 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
             raise _NoResultsError(unknown("parameter", name, [*layout.axes, *layout.constants]))
     for method in claim.method:
         own = _find(results, claim, method, claim.metric)
+        # A user's metric has a digest in its key, and counts as a proportion if it looks like one.
+        is_users = next(iter(own.values())).metric_key != claim.metric
+        may_be_proportion = is_users or claim.metric in PROPORTIONS
         for target in (*claim.above, *claim.below, *claim.near):
             number = None if target in layout.labels else as_number(target)
             if number is None:
-                rival, _, metric = (target, "", "") if target in layout.labels else target.partition(":")
+                rival, _, metric = (
+                    (target, "", "") if target in layout.labels else target.partition(":")
+                )
                 rivals = _find(results, claim, rival, metric or claim.metric)
                 pairs = [(i, j) for i in own for j in rivals if _match(own[i], rivals[j])]
             else:
@@ -107,7 +114,9 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
                     parameters = {k: v for k, v in parameters.items() if k in layout.method_axes}
                 groups.setdefault(describe(parameters), []).append((i, j))
             for place, group in groups.items():
-                words = f"{claim.metric} of {method}" + (f" minus {target}" if number is None else "")
+                words = f"{claim.metric} of {method}" + (
+                    f" minus {target}" if number is None else ""
+                )
                 words += f" over {len(group)} cells" if len(group) > 1 else ""
                 mine, theirs = (results.values[list(side)] for side in zip(*group, strict=True))
                 yield _Comparison(
@@ -115,6 +124,7 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
                     mine,
                     theirs if number is None else None,
                     _allowed(claim, number or 0.0),
+                    may_be_proportion,
                 )
 
 
@@ -143,5 +153,7 @@ def _find(results: Results, claim: Claim, method: str, metric: str) -> dict[int,
         raise _NoResultsError("no cell matches the claim's `where`")
     absent = np.isnan(results.values[list(found)])
     if absent.any():
-        raise _NoResultsError(f"{absent.sum()} of {absent.size} values of {method} are missing or failed")
+        raise _NoResultsError(
+            f"{absent.sum()} of {absent.size} values of {method} are missing or failed"
+        )
     return found

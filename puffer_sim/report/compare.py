@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
     metric: str
     mean: float
     sd: float
-    count: float
+    replicates: float
 
 
 def disagreements(summary: Path, reference: Path, *, monte_carlo: bool) -> tuple[int, list[str]]:
@@ -42,17 +42,19 @@ def disagreements(summary: Path, reference: Path, *, monte_carlo: bool) -> tuple
 
 
 def _is_same(a: Estimate, b: Estimate) -> bool:
-    return a.count == b.count and math.isclose(a.mean, b.mean, rel_tol=_TOLERANCE, abs_tol=1e-9)
+    return a.replicates == b.replicates and math.isclose(
+        a.mean, b.mean, rel_tol=_TOLERANCE, abs_tol=1e-9
+    )
 
 
 def _is_consistent(a: Estimate, b: Estimate) -> bool:
     """A two-sample t test on the pooled variance."""
-    degrees = a.count + b.count - 2
-    squares = sum((each.count - 1) * each.sd**2 for each in (a, b) if each.count > 1)
+    degrees = a.replicates + b.replicates - 2
+    squares = sum((each.replicates - 1) * each.sd**2 for each in (a, b) if each.replicates > 1)
     variance = max(squares / max(degrees, 1), _VARIANCE_FLOORS.get(a.metric, 0.0))
     if not variance or not degrees:
         return math.isclose(a.mean, b.mean, rel_tol=_TOLERANCE, abs_tol=1e-9)
-    t = abs(a.mean - b.mean) / math.sqrt(variance * (1 / a.count + 1 / b.count))
+    t = abs(a.mean - b.mean) / math.sqrt(variance * (1 / a.replicates + 1 / b.replicates))
     return bool(2 * stdtr(degrees, -t) >= LEVEL)
 
 

@@ -47,7 +47,9 @@ _ESCAPES: dict[str, Callable[[Any], str] | None] = {
 
 def require_format(suffix: str) -> None:
     if suffix not in _ESCAPES:
-        raise InputError(f"a report's name must end in one of {', '.join(_ESCAPES)}, not '{suffix}'")
+        raise InputError(
+            f"a report's name must end in one of {', '.join(_ESCAPES)}, not '{suffix}'"
+        )
 
 
 def render_report(studies: Sequence[Results], suffix: str) -> str:
@@ -84,7 +86,11 @@ def _section(results: Results, *, with_figure: bool) -> dict[str, Any]:
         from puffer_sim.report.figures import draw
 
         figure = base64.b64encode(draw(results, "png")[0]).decode()
-    provenance = {"seed": layout.seed, "replicates": layout.replicates, "numerical code": results.code}
+    provenance = {
+        "seed": layout.seed,
+        "replicates": layout.replicates,
+        "numerical code": results.code,
+    }
     if results.manifest.get("code") == results.code:
         provenance |= results.manifest["times"] | results.manifest["versions"]
     return {

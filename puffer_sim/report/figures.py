@@ -1,5 +1,6 @@
 """A study's figure: its plots, stacked."""
 
+import math
 import textwrap
 from collections.abc import Callable
 from typing import Any
@@ -33,7 +34,9 @@ def draw(results: Results, *formats: str) -> list[bytes]:
     width = max(_NARROWEST, *(_PANEL_WIDTH * len(grid.column_levels) + 0.5 for grid in grids))
     with house_style():
         figure = Figure(figsize=(width, sum(heights) + 0.4), layout="constrained")
-        figure.suptitle(textwrap.fill(results.layout.title, int(width * 11)), weight="bold", size=11)
+        figure.suptitle(
+            textwrap.fill(results.layout.title, int(width * 11)), weight="bold", size=11
+        )
         areas: Any = figure.subfigures(len(grids), squeeze=False, height_ratios=heights)
         for area, grid in zip(areas[:, 0], grids, strict=True):
             if grid.plot.title:
@@ -96,6 +99,9 @@ def _draw_lines(area: SubFigure, grid: Grid) -> None:
     handles, by_metric = {}, dict[str, Axes]()
 
     def fill(panel: Axes, indices: list[int]) -> None:
+        metric = grid.layout.series[indices[0]].metric
+        if by_metric.setdefault(metric, panel) is not panel:
+            panel.sharey(by_metric[metric])
         positions = _set_x_axis(panel, grid)
         lines: dict[tuple[Any, ...], list[int]] = {}
         for index in indices:
@@ -103,18 +109,18 @@ def _draw_lines(area: SubFigure, grid: Grid) -> None:
         for level, members in lines.items():
             shift = (levels.index(level) - (len(levels) - 1) / 2) * 0.5 / len(levels)
             handles[level] = _draw_line(panel, grid, members, styles[level], positions, shift)
-        metric = grid.layout.series[indices[0]].metric
         _set_y_axis(panel, grid, metric)
-        if by_metric.setdefault(metric, panel) is not panel:
-            panel.sharey(by_metric[metric])
 
     _panels(area, grid, fill)
     listed = [level for level in levels if level in handles][:24]
     if grid.x != "method" or len(names) > 1:
         labels = [grid.caption(names, level) for level in listed]
-        per_row = int(area.bbox.width / area.dpi // (0.7 + 0.07 * max(map(len, labels))))
+        inches = 0.7 * len(labels) + 0.065 * sum(map(len, labels))
+        lines = math.ceil(inches * area.dpi / area.bbox.width)
         legend_handles = [handles[level] for level in listed]
-        area.legend(legend_handles, labels, loc="outside lower center", ncols=max(per_row, 1))
+        area.legend(
+            legend_handles, labels, loc="outside lower center", ncols=math.ceil(len(labels) / lines)
+        )
 
 
 def _set_x_axis(panel: Axes, grid: Grid) -> dict[Any, float] | None:
@@ -122,13 +128,18 @@ def _set_x_axis(panel: Axes, grid: Grid) -> dict[Any, float] | None:
     values = [value for (value,) in grid.levels([grid.x]) if value is not None]
     if any(isinstance(value, str | bool) for value in values):
         labels = [grid.caption([grid.x], (value,)) for value in values]
-        panel.set_xticks(range(len(values)), labels, rotation=30, ha="right", rotation_mode="anchor")
+        panel.set_xticks(
+            range(len(values)), labels, rotation=30, ha="right", rotation_mode="anchor"
+        )
         panel.set_xlim(-0.5, len(values) - 0.5)
         return {value: float(place) for place, value in enumerate(values)}
     is_spread = max(values) >= 16 * min(values) and np.median(values) < max(values) / 3
     if min(values) > 0 and (grid.plot.xscale == "log" or (not grid.plot.xscale and is_spread)):
         panel.set_xscale("log")
-        panel.set_xticks(sorted(values)[:: -(-len(values) // 6)])
+        ticks, least_ratio = [min(values)], (max(values) / min(values)) ** (1 / 7.5)
+        for value in sorted(values):
+            ticks += [value] if value > ticks[-1] * least_ratio else []
+        panel.set_xticks(ticks)
         panel.set_xticks([], minor=True)
         plain_numbers(panel.xaxis)
     return None
@@ -200,7 +211,9 @@ def _draw_heat_maps(area: SubFigure, grid: Grid) -> None:
                 panel.plot(xs.index(x), ys.index(y), "x", color=RED)
         alike = means[[i for i in grid.shown if grid.layout.series[i].metric == metric]]
         alike = alike[np.isfinite(alike)]
-        low, high = (0, 1) if metric in PROPORTIONS or not len(alike) else (alike.min(), alike.max())
+        low, high = (
+            (0, 1) if metric in PROPORTIONS or not len(alike) else (alike.min(), alike.max())
+        )
         image = panel.imshow(cells, "cividis", origin="lower", aspect="auto", vmin=low, vmax=high)
         images.setdefault(metric, []).append(image)
         panel.set_xticks(range(len(xs)), map(show, xs))

@@ -42,7 +42,9 @@ def draw(area: SubFigure, results: Results) -> None:
         level = (estimate - center) @ gram @ (estimate - center)
         axes = np.linalg.cholesky(level * np.linalg.inv(gram))
         color = styles[method].color
-        above: Any = area.add_subplot(2, len(numbers), column + 1, projection="3d", computed_zorder=False)
+        above: Any = area.add_subplot(
+            2, len(numbers), column + 1, projection="3d", computed_zorder=False
+        )
         _draw_solids(above, estimate, center, axes, color)
         condition = f", IC = {stored['ic']:.2f}" if "ic" in stored else ""
         above.set_title(f"{chr(ord('A') + column)}. {results.layout.labels[method]}{condition}")
@@ -53,7 +55,9 @@ def draw(area: SubFigure, results: Results) -> None:
 def _draw_solids(panel: Any, estimate: Floats, center: Floats, axes: Floats, color: str) -> None:
     radius = np.abs(estimate).sum()
     faces = [radius * np.diag(signs) for signs in product((-1, 1), repeat=3)]
-    panel.add_collection3d(Poly3DCollection(faces, facecolor=SKY, edgecolor=BLUE, alpha=0.3, lw=0.7))
+    panel.add_collection3d(
+        Poly3DCollection(faces, facecolor=SKY, edgecolor=BLUE, alpha=0.3, lw=0.7)
+    )
     around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 37), np.linspace(0, np.pi, 19))
     sphere = np.stack([np.cos(around) * np.sin(down), np.sin(around) * np.sin(down), np.cos(down)])
     surface = np.tensordot(axes, sphere, 1) + center[:, None, None]

@@ -50,7 +50,7 @@ class Grid:
         return ", ".join(
             self.layout.labels[value] if name == "method"
             else self.word(value) if name == "metric"
-            else self.plot.labels.get(value, value) if isinstance(value, str)
+            else self.plot.labels.get(value, value) if isinstance(value, str) and value[:1] != "("
             else f"{SYMBOLS.get(name, name)} = {show(value)}"
             for name, value in zip(names, level, strict=True)
             if value is not None
@@ -78,7 +78,8 @@ class Grid:
             [name for name in names if name in usable and name != self.x]
             for names in (plot.rows, plot.columns)
         )
-        needed = [] if plot.overlay or len(self.levels(["metric"])) == 1 else ["metric"]
+        is_one_picture = plot.overlay or plot.kind == "geometry"
+        needed = [] if is_one_picture or len(self.levels(["metric"])) == 1 else ["metric"]
         needed += ["method", *self.layout.method_axes] if plot.kind == "heatmap" else []
         for name in [*needed, *self.layout.data_axes]:
             placed = [*rows, *columns, self.x, *([plot.y] if plot.y else [])]

@@ -6,9 +6,11 @@ from scipy.special import ndtri, stdtrit
 from puffer_sim.regression.arrays import Floats
 
 
-def interval(values: Floats, rival: Floats | None, alpha: float) -> tuple[float, float]:
+def interval(
+    values: Floats, rival: Floats | None, alpha: float, *, may_be_proportion: bool = True
+) -> tuple[float, float]:
     """Wilson's for a proportion, Newcombe's for paired proportions, else Student's."""
-    if not _is_binary(values) or (rival is not None and not _is_binary(rival)):
+    if not (may_be_proportion and _is_binary(values) and (rival is None or _is_binary(rival))):
         return student(values if rival is None else values - rival, alpha)
     return wilson(values, alpha) if rival is None else newcombe(values, rival, alpha)
 

@@ -13,7 +13,14 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 # Okabe and Ito's palette, with Tol's wine and indigo: all safe for colour-blind readers.
 BLACK, ORANGE, SKY, GREEN = "#000000", "#E69F00", "#56B4E9", "#009E73"
-BLUE, RED, PINK, WINE, INDIGO, GREY = "#0072B2", "#D55E00", "#CC79A7", "#882255", "#332288", "#777777"
+BLUE, RED, PINK, WINE, INDIGO, GREY = (
+    "#0072B2",
+    "#D55E00",
+    "#CC79A7",
+    "#882255",
+    "#332288",
+    "#777777",
+)
 _DASH, _DOT, _DASH_DOT, _LONG = (0, (4, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2))
 
 
@@ -62,7 +69,7 @@ WORDS = {
     "corr_mean": "Mean correlation",
     "corr_sd": "SD of correlations",
 }
-SYMBOLS = {"rho": "\u03c1", "tau": "\u03c4", "theta": "\u03b8", "sigma": "\u03c3"}
+SYMBOLS = {"beta": "\u03b2", "rho": "\u03c1", "tau": "\u03c4", "theta": "\u03b8", "sigma": "\u03c3"}
 _SETTINGS: Any = {
     "font.size": 9,
     "axes.titlesize": 9.5,
@@ -89,7 +96,9 @@ def styles_for(names: Iterable[str]) -> dict[str, Style]:
         if name in _STYLES and _STYLES[name] not in styles.values():
             styles[name] = _STYLES[name]
     used = {style.color for style in styles.values()}
-    palette = sorted((BLUE, RED, GREEN, PINK, SKY, WINE, ORANGE, INDIGO, GREY), key=used.__contains__)
+    palette = sorted(
+        (BLUE, GREEN, PINK, WINE, SKY, INDIGO, RED, ORANGE, GREY), key=used.__contains__
+    )
     lines, markers = ("-", _DASH, _DASH_DOT, _DOT, _LONG), "os^vDPX"
     for index, name in zip(count(), (name for name in names if name not in styles.copy())):
         styles[name] = Style(palette[index % 9], lines[index % 5], markers[index % 7])

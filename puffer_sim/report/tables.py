@@ -58,7 +58,13 @@ def overview_table(results: Results) -> Table:
     averages = {(a, b): mean for a, b, mean in grouped.agg(pl.col("mean").mean()).rows()}
     metrics = list(dict.fromkeys(each.metric for each in layout.series))[:6]
     rows = [
-        [label, *("" if (mean := averages.get((method, m))) is None else f"{mean:.3g}" for m in metrics)]
+        [
+            label,
+            *(
+                "" if (mean := averages.get((method, m))) is None else f"{mean:.3g}"
+                for m in metrics
+            ),
+        ]
         for method, label in layout.labels.items()
     ]
     return Table(["method", *metrics], rows, 1)
@@ -69,7 +75,9 @@ def failure_table(results: Results, most: int = 20) -> Table:
     found: dict[tuple[str, str], dict[tuple[str, int], None]] = {}
     for index, replicate, error in results.errors.rows():
         series = results.layout.series[index]
-        where = " ".join(f"--where {name}={show(value)}" for name, value in series.parameters.items())
+        where = " ".join(
+            f"--where {name}={show(value)}" for name, value in series.parameters.items()
+        )
         found.setdefault((series.method, error), {})[where, replicate] = None
     rows = []
     for (method, error), fits in list(found.items())[:most]:
@@ -84,7 +92,13 @@ def status_table(results: Results) -> Table:
     missing = np.logical_or.reduceat(results.is_missing, starts) & ~failed
     methods = np.array([results.layout.series[start].method for start in starts])
     rows = [
-        [method, *(str(marked[methods == method].sum()) for marked in (~failed & ~missing, failed, missing))]
+        [
+            method,
+            *(
+                str(marked[methods == method].sum())
+                for marked in (~failed & ~missing, failed, missing)
+            ),
+        ]
         for method in results.layout.labels
     ]
     totals = [str(sum(int(row[column]) for row in rows)) for column in (1, 2, 3)]

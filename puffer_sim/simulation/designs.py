@@ -193,7 +193,7 @@ class RotatedGaussian(Design):
         variances = np.geomspace(1, 1 / self.condition, p)
         unrotated = rng.standard_normal((n, p)) * np.sqrt(variances / variances.mean())
         # With unrotated = L Q, a uniform rotation turns Q into a uniform frame.
-        triangle = np.linalg.qr(unrotated.T, mode="r")
+        triangle = np.linalg.qr(unrotated.T)[1]
         return triangle.T @ _uniform_frame(rng, p, len(triangle)).T
 
 

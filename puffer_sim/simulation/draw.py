@@ -13,6 +13,7 @@ from puffer_sim.regression.arrays import Floats, as_vector
 from puffer_sim.regression.component import Settings, invalid
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path import Model
+from puffer_sim.simulation import real_designs  # noqa: F401  (registers its kinds)
 from puffer_sim.simulation.designs import Design, Factor, Independent, WithFactors
 from puffer_sim.simulation.noise import Confounded, Errors, GaussianNoise, Noise
 from puffer_sim.simulation.signals import Signal

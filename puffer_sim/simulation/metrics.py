@@ -41,7 +41,9 @@ class Trial:
         """Pairwise, among the columns of A: all of them, or up to 500 evenly spaced."""
         problem = self.fit.problem
         varying = np.flatnonzero(problem.units)
-        columns = problem.unrotate(problem.take(varying[:: -(-len(varying) // _CORRELATED_COLUMNS)]))
+        columns = problem.unrotate(
+            problem.take(varying[:: -(-len(varying) // _CORRELATED_COLUMNS)])
+        )
         columns = columns - columns.mean(axis=1, keepdims=True)
         columns *= reciprocal(row_lengths(columns))[:, None]
         return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
@@ -56,7 +58,7 @@ class Trial:
         return float(signal / noise) if noise else np.inf
 
     def recovers(self, *, signed: bool) -> bool:
-        """Whether some lambda gives the true support or signs. Without a path, there is one model."""
+        """Whether some lambda gives the true support or signs. Other methods have one model."""
         if not isinstance(self.fit, PathFit):
             pattern = np.sign if signed else _is_nonzero
             return np.array_equal(pattern(self.coef), pattern(self.beta))

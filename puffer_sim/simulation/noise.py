@@ -60,7 +60,7 @@ class Heteroskedastic(GaussianNoise):
 
 
 class Confounded(GaussianNoise):
-    """H d + N(0, sigma^2), with H the hidden columns of a `factor` design and d of sd `strength`."""
+    """H d + N(0, sigma^2), with H a `factor` design's hidden columns and d of sd `strength`."""
 
     kind = "confounded"
     strength: float = Field(1.0, ge=0)

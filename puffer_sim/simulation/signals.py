@@ -48,7 +48,9 @@ class Constant(Signal):
 
     def sample(self, rng: Generator, p: int) -> Floats:
         beta = np.zeros(p)
-        places = slice(self.s) if self.positions == "first" else rng.choice(p, self.s, replace=False)
+        places = (
+            slice(self.s) if self.positions == "first" else rng.choice(p, self.s, replace=False)
+        )
         beta[places] = self.value * (rng.choice((-1, 1), self.s) if self.signs == "mixed" else 1)
         return beta
 

@@ -7,7 +7,8 @@ from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
 from puffer_sim.regression.component import FAMILIES, Component, Settings
-from puffer_sim.study.plan import DataSettings
+from puffer_sim.simulation import metrics  # noqa: F401  (registers its kinds, and the methods')
+from puffer_sim.simulation.draw import DataSettings
 from puffer_sim.study.schema import Claim, Config, Plot, describe_range
 
 ORDER = ("design", "signal", "noise", "method", "preconditioner", "penalty", "selector", "metric")
@@ -81,7 +82,10 @@ def _family(family: str) -> dict[str, Any]:
         option = _object(part)
         option["properties"]["kind"] = {"const": kind}
         if family == "method":
-            option["properties"] |= {"label": {"type": "string"}, "metrics": _swept(_reference("metric"))}
+            option["properties"] |= {
+                "label": {"type": "string"},
+                "metrics": _swept(_reference("metric")),
+            }
         options.append(option | ({} if kind == root.default_kind else {"required": ["kind"]}))
     return {"anyOf": [{"enum": [*root.kinds, None]}, *options]}
 

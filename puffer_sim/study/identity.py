@@ -33,5 +33,7 @@ def code_version() -> str:
     """Changes with the code that computes rows, and with the libraries that it runs on."""
     package = Path(__file__).parents[1]
     files = [*package.glob("regression/**/*.py"), *package.glob("simulation/*.py")]
-    sources = sorted(path.read_text(encoding="utf-8") for path in [*files, package / "study/cell.py"])
+    sources = sorted(
+        path.read_text(encoding="utf-8") for path in [*files, package / "study/cell.py"]
+    )
     return digest(sources, numpy.__version__, scipy.__version__, numba.__version__)

@@ -19,7 +19,7 @@ def load_study(
     name: str | None = None,
 ) -> "Study":
     if isinstance(config, Mapping):
-        tree, ancestors, stem = _copied(config), [], "study"
+        tree, ancestors, stem = _copied(config), list[str](), "study"
     else:
         path = find_config(config)
         (tree, ancestors), stem = read_config(path), path.stem
@@ -34,7 +34,7 @@ def load_study(
 
 
 def _copied(tree: Any) -> Any:
-    """Python's other sequences and NumPy's values, as the lists and numbers that YAML would give."""
+    """Tuples, ranges and NumPy's values, as the lists and numbers that YAML would give."""
     if isinstance(tree, Mapping):
         return {key: _copied(value) for key, value in tree.items()}
     if isinstance(tree, list | tuple | range):

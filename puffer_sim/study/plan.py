@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.component import Component, Settings
 from puffer_sim.regression.methods import Method, PathMethod
-from puffer_sim.simulation import real_designs  # noqa: F401  (registers its kinds)
 from puffer_sim.simulation.draw import DataSettings
 from puffer_sim.simulation.metrics import Metric
 from puffer_sim.study import sweep
 from puffer_sim.study.cell import Cell, Measurement
 from puffer_sim.study.identity import digest, key_of
-from puffer_sim.study.layout import Layout, Series, Value
+from puffer_sim.study.layout import Layout, Series, Value, show
 from puffer_sim.study.plugins import load_plugin
 from puffer_sim.study.schema import Config, Selection, model_for, validate
 from puffer_sim.study.source import guess_type, locate, plain
@@ -73,7 +72,9 @@ class _Arm(NamedTuple):
     parameters: dict[Key, Value]
 
 
-def plan(tree: dict[str, Any], name: str, ancestors: Sequence[str] = (), *, strict: bool = True) -> Study:
+def plan(
+    tree: dict[str, Any], name: str, ancestors: Sequence[str] = (), *, strict: bool = True
+) -> Study:
     """With `strict`, the plot may name only what the study has; overrides can remove some."""
     config = validate(Config, tree, anchor=name)
     plugins = tree.get("plugins") or []
@@ -98,7 +99,7 @@ def plan(tree: dict[str, Any], name: str, ancestors: Sequence[str] = (), *, stri
     data_names = _column_names(data_keys, _RESERVED)
     method_names = _column_names(method_keys, [*_RESERVED, *data_names.values()])
 
-    cells, starts, series = [], [], []
+    cells, starts, series = [], [], list[Series]()
     for data, swept, arms in grid:
         starts.append(len(series))
         cell_key, measurements = key_of(data, config.seed), []
@@ -107,7 +108,9 @@ def plan(tree: dict[str, Any], name: str, ancestors: Sequence[str] = (), *, stri
             parameters |= {method_names[key]: value for key, value in arm.parameters.items()}
             for key, metric in arm.entry.metrics.items():
                 measurements.append(Measurement(index, arm.method, metric))
-                series.append(Series(parameters, arm.entry.name, metric.name, cell_key, arm.key, key))
+                series.append(
+                    Series(parameters, arm.entry.name, metric.name, cell_key, arm.key, key)
+                )
         parts = [part for each in (data, *(arm.method for arm in arms)) for part in each.parts()]
         has_users_code = not all(part.is_built_in() for part in parts)
         entropy = config.seed, int(digest(data.identity()), 16)
@@ -142,10 +145,15 @@ def _entries(tree: Mapping[str, Any]) -> list[_Entry]:
             given.pop("label", None)
             metrics = given.pop("metrics", metrics)
             if model_for(Method, given) is PathMethod:
-                given |= {k: tree[k] for k in ("selector", "engine") if k in tree and k not in given}
+                given |= {
+                    k: tree[k] for k in ("selector", "engine") if k in tree and k not in given
+                }
         listed = sweep.expand(metrics, Metric, ("metrics",), locate(tree, ["metrics"]))
         parsed = [validate(Metric, each.tree, "metrics") for each in listed]
-        keyed = {each.name if each.is_built_in() else f"{each.name}@{key_of(each)}": each for each in parsed}
+        keyed = {
+            each.name if each.is_built_in() else f"{each.name}@{key_of(each)}": each
+            for each in parsed
+        }
         entries += [_Entry(str(name), each, keyed) for each in sweep.expand(given, Method)]
     return entries
 
@@ -171,6 +179,8 @@ def _swept(settings: Settings, variant: Variant) -> dict[Key, Value]:
         for step in key:
             value = value[step] if isinstance(value, Mapping) else getattr(value, step)
         value = label or (value.kind if isinstance(value, Component) else value)
+        if isinstance(value, tuple):
+            value = f"({', '.join(map(show, value))})"
         values[key] = value if isinstance(value, Value) else str(value)
     return values
 
@@ -196,7 +206,9 @@ def _constants(cells: list[DataSettings], swept: list[str]) -> dict[str, Value]:
 def _column_names(keys: list[Key], taken: Iterable[str]) -> dict[Key, str]:
     """A parameter's own name, with its part in front where two would clash."""
     counts = Counter([*taken, *(key[-1] for key in keys)])
-    return {key: key[-1] if counts[key[-1]] == 1 else ".".join(("method", *key)[-2:]) for key in keys}
+    return {
+        key: key[-1] if counts[key[-1]] == 1 else ".".join(("method", *key)[-2:]) for key in keys
+    }
 
 
 def _require_distinct(series: list[Series], tree: Mapping[str, Any]) -> None:

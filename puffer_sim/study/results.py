@@ -52,7 +52,9 @@ class Results:
         values[done["series"].to_numpy(), done["replicate"].to_numpy()] = done["value"].to_numpy()
         failed = rows.filter(pl.col("error").is_not_null()).select("series", "replicate", "error")
         # A failure that a later attempt made good no longer counts.
-        failed = failed.filter(np.isnan(values[failed["series"].to_numpy(), failed["replicate"].to_numpy()]))
+        failed = failed.filter(
+            np.isnan(values[failed["series"].to_numpy(), failed["replicate"].to_numpy()])
+        )
         errors = failed.sort("series", "replicate", "error").unique(
             ["series", "replicate"], keep="first", maintain_order=True
         )
@@ -114,7 +116,9 @@ class Results:
         values = pl.Series(self.values[series, replicates], nan_to_null=True)
         found = pl.DataFrame({"series": series, "replicate": replicates, "value": values})
         found = found.join(self.errors, ["series", "replicate"], "left", maintain_order="left")
-        clashes = {name: f"{name}_parameter" for name in found.columns if name in self.index.columns}
+        clashes = {
+            name: f"{name}_parameter" for name in found.columns if name in self.index.columns
+        }
         return self.index.rename(clashes)[series].hstack(found.drop("series"))
 
 

@@ -75,7 +75,9 @@ def _with_inherited_rows(study: Study, folder: Path, writer: store.Writer) -> Re
     for name in study.ancestors if results.is_missing.any() else ():
         rows = matching(study.layout, store.read_rows(folder.resolve().parent / name))
         rows = rows.filter(pl.col("code") == code_version())
-        rows = rows.filter(results.is_missing[rows["series"].to_numpy(), rows["replicate"].to_numpy()])
+        rows = rows.filter(
+            results.is_missing[rows["series"].to_numpy(), rows["replicate"].to_numpy()]
+        )
         if len(rows):
             writer.add(rows.select(store.ROWS.names()))
             writer.save()
@@ -84,7 +86,9 @@ def _with_inherited_rows(study: Study, folder: Path, writer: store.Writer) -> Re
 
 
 class _Dispatcher:
-    def __init__(self, study: Study, backend: Backend, most_workers: int, writer: store.Writer) -> None:
+    def __init__(
+        self, study: Study, backend: Backend, most_workers: int, writer: store.Writer
+    ) -> None:
         self._study, self._backend, self._most_workers = study, backend, most_workers
         self._writer, self._keys = writer, series_keys(study.layout)
         self._pickled = lru_cache(maxsize=8)(lambda cell: cloudpickle.dumps(study.cells[cell]))
@@ -114,7 +118,9 @@ class _Dispatcher:
 
     def _tasks(self, todo: NDArray[np.bool_]) -> Iterator[Task]:
         slots = self._slots()
-        for index, (cell, start) in enumerate(zip(self._study.cells, self._study.starts, strict=True)):
+        for index, (cell, start) in enumerate(
+            zip(self._study.cells, self._study.starts, strict=True)
+        ):
             needs = todo[start : start + len(cell.measurements)].T
             groups: dict[bytes, list[int]] = {}
             for replicate in np.flatnonzero(needs.any(axis=1)).tolist():

@@ -69,7 +69,9 @@ class Plot(Settings):
     where: dict[str, Selection] = Field({}, description="The cells to draw; by default all.")
     xscale: Literal["linear", "log"] | None = Field(None, description="By default, what suits x.")
     yscale: Literal["linear", "log"] = Field("linear", description="The scale of the metrics.")
-    band: Literal["se", "sd", "none"] = Field("se", description="Shade the mean plus or minus this.")
+    band: Literal["se", "sd", "none"] = Field(
+        "se", description="Shade the mean plus or minus this."
+    )
     points: bool = Field(False, description="Draw each replicate.")
     lines: dict[str, float] = Field({}, description="A dashed level for each metric named.")
     labels: dict[str, str] = Field({}, description="Text for parameters and metrics.")

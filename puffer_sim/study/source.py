@@ -25,7 +25,9 @@ class Text(str):
     folder: Path
     is_quoted: bool
 
-    def __new__(cls, value: str, where: str = "", folder: Path = Path(), quoted: bool = False) -> Self:
+    def __new__(
+        cls, value: str, where: str = "", folder: Path = Path(), quoted: bool = False
+    ) -> Self:
         text = super().__new__(cls, value)
         text.where, text.folder, text.is_quoted = where, folder, quoted
         return text
@@ -93,14 +95,19 @@ def parse(text: str, name: str, folder: Path = Path(), *, has_lines: bool = True
             return Text(node.value, where(node.start_mark), folder, bool(node.style))
         if isinstance(node, yaml.SequenceNode):
             if split := _split_number(node.value):
-                raise InputError(f"{where(node.start_mark)}: '{split}' is read as two; {_THOUSANDS}")
+                raise InputError(
+                    f"{where(node.start_mark)}: '{split}' is read as two; {_THOUSANDS}"
+                )
             return [build(item, depth + 1) for item in node.value]
         mapping: dict[Text, Any] = {}
         inherited: dict[Text, Any] = {}
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError(f"{where(key_node.start_mark)}: a key must be plain text")
-            key, value = Text(key_node.value, where(key_node.start_mark)), build(value_node, depth + 1)
+            key, value = (
+                Text(key_node.value, where(key_node.start_mark)),
+                build(value_node, depth + 1),
+            )
             if value is None and re.fullmatch(r"\d{3}", key):
                 raise InputError(f"{key.where}: ',{key}' is read as a key; {_THOUSANDS}")
             if key in mapping:
@@ -150,7 +157,12 @@ def override(tree: dict[str, Any], assignment: str) -> None:
         raise InputError(f"--set {assignment}: write it as KEY=VALUE, such as data.n=100")
     where, keys = f"--set {key}", key.strip().split(".")
     methods = tree.get("methods")
-    if len(keys) > 2 and keys[0] == "methods" and isinstance(methods, dict) and keys[1] not in methods:
+    if (
+        len(keys) > 2
+        and keys[0] == "methods"
+        and isinstance(methods, dict)
+        and keys[1] not in methods
+    ):
         raise InputError(f"{where}: {unknown('method', keys[1], methods)}")
     assign(tree, [Text(part, where) for part in keys], parse(text, where, has_lines=False))
 

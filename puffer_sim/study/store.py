@@ -61,7 +61,9 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
         manifest = json.loads(path.read_bytes())
         is_newer = manifest["format_version"] > FORMAT_VERSION
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is not a puffer-sim manifest; move it, or use another folder") from None
+        raise InputError(
+            f"{path} is not a puffer-sim manifest; move it, or use another folder"
+        ) from None
     if is_newer:
         raise InputError(
             f"{folder} has results in format {manifest['format_version']}, and this release reads"
@@ -127,7 +129,7 @@ class Writer:
         self._unsaved, self._saved_at = False, time.perf_counter()
 
     def write_manifest(self, *, is_computing: bool, is_finished: bool) -> None:
-        """A run that computes keeps its own copy, so its rows stay readable under any later config."""
+        """A run that computes keeps its own copy, which explains its rows under any later one."""
         earlier = read_manifest(self._folder) or {}
         times = {
             "started": self._started.isoformat(timespec="seconds"),

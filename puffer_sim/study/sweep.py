@@ -17,7 +17,7 @@ Key = tuple[str, ...]
 
 
 class Variant(NamedTuple):
-    """A tree without sweeps. `swept` has the key of each choice made, and a label if it is a part."""
+    """A tree without sweeps. `swept` has the key of each choice, with a label if it is a part."""
 
     tree: Any
     swept: dict[Key, str | None]
@@ -69,10 +69,12 @@ def expand_together(tree: Mapping[str, Any], annotation: Any) -> list[Variant]:
         return expand(shared, annotation)
     cases, where = tree["together"], locate(tree, ["together"])
     if not (isinstance(cases, list) and cases and all(isinstance(each, Mapping) for each in cases)):
-        raise InputError(f"{where}: together is a list of mappings, such as {{p: 500, signal.s: 50}}")
+        raise InputError(
+            f"{where}: together is a list of mappings, such as {{p: 500, signal.s: 50}}"
+        )
     variants, taken = [], dict(leaves(shared))
     for case in cases:
-        merged, keys = dict(shared), {}
+        merged, keys = dict(shared), dict[Key, Any]()
         for name, value in case.items():
             steps = [Text(step, getattr(name, "where", where)) for step in name.split(".")]
             if tuple(steps) in taken:
@@ -80,7 +82,9 @@ def expand_together(tree: Mapping[str, Any], annotation: Any) -> list[Variant]:
             assign(merged, steps, value)
             keys.update(leaves(value, tuple(steps)))
         named = {each[:-1] if each[-1] == "kind" else each: None for each in keys}
-        variants += [Variant(each.tree, {**named, **each.swept}) for each in expand(merged, annotation)]
+        variants += [
+            Variant(each.tree, {**named, **each.swept}) for each in expand(merged, annotation)
+        ]
         require_small(len(variants), where)
     return variants
 
@@ -113,7 +117,9 @@ def follow(tree: Any, parameters: Mapping[Key, Any]) -> Any:
         raise InputError(f"{where}: {ambiguous if found else absent}")
     value, factor = as_number(found[0]), as_number(tree.get("times", 1))
     if value is None or factor is None or set(tree) - {"same_as", "times"}:
-        raise InputError(f"{where}: same_as takes the name of a number, and optionally times: NUMBER")
+        raise InputError(
+            f"{where}: same_as takes the name of a number, and optionally times: NUMBER"
+        )
     return Text(f"{value * factor:.15g}", where)
 
 

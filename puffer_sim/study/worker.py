@@ -31,7 +31,9 @@ class CodeMismatchError(RuntimeError):
     pass
 
 
-def run_batch(code: str, pickled_cell: bytes, wanted: tuple[int, ...], replicates: list[int]) -> Batch:
+def run_batch(
+    code: str, pickled_cell: bytes, wanted: tuple[int, ...], replicates: list[int]
+) -> Batch:
     if code != code_version():
         raise CodeMismatchError(
             "a worker has other versions of puffer-sim, NumPy, SciPy or Numba than this machine"

@@ -62,7 +62,9 @@ def workbook(path: Path, landmark: str | None, sheet: str | None) -> Sheet:
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path}: {unknown('sheet', sheet, book.sheet_names)}")
         grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
@@ -78,7 +80,9 @@ def workbook(path: Path, landmark: str | None, sheet: str | None) -> Sheet:
     if not sheets:
         raise _no_header(path, (first or [])[:_HEADER_WITHIN], landmark)
     if len(sheets) > 1:
-        raise InputError(f"{path} has data in the sheets {', '.join(sheets)}; pick one with --sheet")
+        raise InputError(
+            f"{path} has data in the sheets {', '.join(sheets)}; pick one with --sheet"
+        )
     return next(iter(sheets.values()))
 
 
@@ -116,7 +120,7 @@ def _filled(row: Row) -> int:
 
 
 def _regularity(rows: list[Row]) -> tuple[bool, float]:
-    """Whether there are several columns, and the share of rows as wide as the first or one wider."""
+    """Whether there are several columns, and the share of rows that fit the first."""
     if not rows:
         return False, -1.0
     width = len(rows[0].cells)
@@ -142,7 +146,7 @@ def _header_index(rows: list[Row], landmark: str | None) -> int | None:
         while index + 2 < len(rows) and not any(map(_is_number, rows[index + 1].cells)):
             index += 1
         return index if index + 2 < len(rows) else full[0]
-    return (full or named or [None])[0]
+    return next(iter(full or named), None)
 
 
 def _is_number(cell: str) -> bool:

@@ -49,7 +49,11 @@ def read_dataset(
 
 
 def _build(
-    table: Table, response: str | None, exclude: Sequence[str], keep: Sequence[str], missing: Missing
+    table: Table,
+    response: str | None,
+    exclude: Sequence[str],
+    keep: Sequence[str],
+    missing: Missing,
 ) -> Dataset:
     target = None if response is None else _find(table, response)
     excluded, to_keep = _find_all(table, exclude), _find_all(table, keep)
@@ -74,8 +78,8 @@ def _build(
         i, place = np.argwhere(gaps)[0]
         if missing == "error":
             raise InputError(
-                f"{table.places[i]}, column '{table.names[predictors[place]]}': the value is missing"
-                f" ({gaps.sum()} in all); choose --missing drop or --missing mean, or --exclude it"
+                f"{_cell(table, i, predictors[place])}: the value is missing ({gaps.sum()} in all);"
+                " choose --missing drop or --missing mean, or --exclude the column"
             )
         if missing == "drop":
             rows &= ~gaps.any(axis=1)
@@ -88,7 +92,7 @@ def _build(
     X, names, sources = _encode(table, predictors, rows, notes)
     if not names:
         raise InputError("there are no predictor columns")
-    for j in np.flatnonzero(np.isnan(X).any(axis=0)):
+    for j in np.flatnonzero(np.isnan(X).any(axis=0)).tolist():
         gap = np.isnan(X[:, j])
         X[gap, j] = 0.0 if gap.all() else X[~gap, j].mean()
     kept = [j for j, source in enumerate(sources) if source in to_keep]
@@ -114,12 +118,16 @@ def _find_all(table: Table, names: Sequence[str]) -> set[int]:
     return {_find(table, name) for name in whole + parts}
 
 
+def _cell(table: Table, i: int, j: int) -> str:
+    return f"{table.places[i]}, column '{table.names[j]}'"
+
+
 def _listed(table: Table, columns: Sequence[int]) -> str:
     return ", ".join(table.names[j] for j in columns[:8]) + (", ..." if len(columns) > 8 else "")
 
 
 def _predictors(table: Table, set_aside: set[int | None], notes: list[str]) -> list[int]:
-    is_empty = np.isnan(table.numbers).all(axis=0)
+    is_empty = np.asarray(np.isnan(table.numbers).all(axis=0))
     predictors, unnamed = [], 0
     for j, name in enumerate(table.names):
         if _ROW_LABELS.fullmatch(name) and j not in set_aside:
@@ -132,21 +140,22 @@ def _predictors(table: Table, set_aside: set[int | None], notes: list[str]) -> l
         if count > 1:
             raise InputError(f"{count} columns are named '{name}'; give each its own name")
     for i, place in np.argwhere(np.isinf(table.numbers[:, predictors]))[:1]:
-        raise InputError(f"{table.places[i]}, column '{table.names[predictors[place]]}': is infinite")
+        raise InputError(f"{_cell(table, i, predictors[place])}: is infinite")
     return predictors
 
 
 def _require_numbers(table: Table, j: int, reason: str) -> None:
     bad = {int(i): "infinity" for i in np.flatnonzero(np.isinf(table.numbers[:, j]))}
     for i, cell in sorted({**bad, **table.text.get(j, {})}.items()):
-        where = f"{table.places[i]}, column '{table.names[j]}'"
-        raise InputError(f"{where}: {cell!r} is not a number; {reason}")
+        raise InputError(f"{_cell(table, i, j)}: {cell!r} is not a number; {reason}")
 
 
 def _require_one_type(table: Table, j: int) -> None:
     """A column of words is a factor. Numbers among words, or dressed as words, are a mistake."""
     if j in table.text and not np.isnan(table.numbers[:, j]).all():
-        _require_numbers(table, j, "other cells of the column are. Mend it, or --exclude the column")
+        _require_numbers(
+            table, j, "other cells of the column are. Mend it, or --exclude the column"
+        )
     if j in table.text and all(map(_FORMATTED_NUMBER.fullmatch, table.text[j].values())):
         _require_numbers(table, j, "write it without units or separators, or --exclude the column")
 

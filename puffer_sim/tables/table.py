@@ -120,12 +120,14 @@ def _parse(written: pl.Series, separator: str | None, decimal: str | None) -> Fl
     if decimal is None:
         unparsed = written.filter(numbers.is_null())
         with_comma = unparsed.filter(unparsed.str.contains(_WITH_COMMA))
-        if not len(with_comma):
+        if not unparsed.str.contains(",", literal=True).any():
             return numbers.to_numpy(writable=True)
         parsed = written.filter(numbers.is_not_null())
         with_point = parsed.filter(parsed.str.contains(".", literal=True))
         surely_commas = not with_comma.str.contains(_THOUSANDS % ",").all()
-        surely_points = not with_point.str.contains(_THOUSANDS % r"\.").all()
+        surely_points = (
+            not with_point.str.contains(_THOUSANDS % r"\.").all() or with_comma.is_empty()
+        )
         if not surely_commas and not surely_points and separator != ";":
             raise InputError(
                 f"'{with_comma[0]}' could have a decimal comma or a thousands separator;"
@@ -169,12 +171,14 @@ def _from_arrays(path: Path, transpose: bool) -> Table:
         arrays = {"x": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
     except (ValueError, OSError, EOFError, BadZipFile) as error:
         raise InputError(f"{path} is not a readable NumPy file: {error}") from None
-    names, columns = [], []
+    names, columns = list[str](), []
     for name, array in arrays.items():
         if array.dtype.kind not in "fiub" or array.ndim not in (1, 2):
             raise InputError(f"{path}: '{name}' is not a vector or matrix of real numbers")
         matrix = array[:, None] if array.ndim == 1 else array.T if transpose else array
-        names += [name] if matrix.shape[1] == 1 else [f"{name}{j + 1}" for j in range(matrix.shape[1])]
+        names += (
+            [name] if matrix.shape[1] == 1 else [f"{name}{j + 1}" for j in range(matrix.shape[1])]
+        )
         columns.append(matrix.astype(float))
     if len({len(matrix) for matrix in columns}) != 1:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())

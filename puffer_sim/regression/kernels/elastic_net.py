@@ -10,8 +10,10 @@ from puffer_sim.regression.kernels import (
     BUFFER_FULL,
     MAX_FEATURES,
     MIN_LAMBDA,
+    NOWHERE,
     ROUNDING,
     STUCK,
+    ZERO,
     kernel,
     ldl,
 )
@@ -55,13 +57,18 @@ def _minimise(
 ) -> int:
     """Move b to the minimum. Returns the new size of the active set, or -1 if it cycles."""
     width, shift = len(b), ridge - factored_ridge
-    rhs, goal, fitted, work = np.empty(width), np.empty(width), np.empty(width), np.empty((2, width))
+    rhs, goal, fitted, work = (
+        np.empty(width),
+        np.empty(width),
+        np.empty(width),
+        np.empty((2, width)),
+    )
     error = abs(shift) / factored_ridge if shift else 0.0
     for _ in range(1000 + 50 * width):
         for i in range(size):
             rhs[i] = targets[active[i]] - lam * signs[active[i]]
         _solve_shifted(lower, pivots, size, rhs, shift, error, goal)
-        share, blocking, noise = 1.0, -1, ROUNDING * response_length
+        share, blocking, noise = 1.0, NOWHERE, ROUNDING * response_length
         for i in range(size):
             j = active[i]
             noise += ROUNDING * abs(goal[i]) * lengths[j]
@@ -71,11 +78,11 @@ def _minimise(
             b[active[i]] += share * (goal[i] - b[active[i]])
         if blocking >= 0:
             b[active[blocking]] = signs[active[blocking]] = 0.0
-            ldl.remove(lower, pivots, active, size, np.intp(blocking), work)
+            ldl.remove(lower, pivots, active, size, blocking, work)
             size -= 1
             continue
         ldl.multiply(gram, active, size, goal, fitted)
-        entering, worst = np.intp(-1), 0.0
+        entering, worst = NOWHERE, 0.0
         for j in range(width):
             excess = abs(targets[j] - fitted[j]) - lam - noise * lengths[j]
             if excess > worst and signs[j] == 0:
@@ -111,7 +118,7 @@ def descend(
     width = len(targets)
     b, signs, lengths = coefs[0].copy(), np.zeros(width), np.empty(width)
     lower, pivots, active = np.empty((width, width)), np.empty(width), np.empty(width, np.intp)
-    size = np.intp(0)
+    size = ZERO
     for j in range(width):
         lengths[j] = np.sqrt(gram[j, j])
         if b[j]:

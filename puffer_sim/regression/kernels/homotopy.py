@@ -17,6 +17,7 @@ from puffer_sim.regression.kernels import (
     MIN_LAMBDA,
     ROUNDING,
     STUCK,
+    ZERO,
     kernel,
     ldl,
 )
@@ -158,7 +159,7 @@ def _break_tie(
 
     No two columns tie then, so the pivots cannot cycle, and the first of equal columns wins.
     """
-    moves, effects = np.empty(len(gram)), np.empty(len(gram))
+    moves, effects = np.empty(len(states)), np.empty(len(states))
     for i in range(size):
         moves[i] = np.sqrt(names[active[i]] + np.pi) * (-1 if states[active[i]] > 0 else 1)
     ldl.solve(lower, pivots, size, moves)
@@ -213,7 +214,7 @@ def follow(
     lengths, reaches = np.empty(width), np.empty(width)
     ahead, work, tied = np.empty((4, width)), np.empty((2, width)), np.empty(width, np.intp)
 
-    size = np.intp(0)
+    size = ZERO
     for j in range(width):
         lengths[j] = reaches[j] = np.sqrt(gram[j, j])
         if states[j]:
@@ -255,7 +256,9 @@ def follow(
                 pivot = ldl.append(lower, pivots, active, size, gram, column, -pieces[0, _V])
                 if abs(pivot) < 1e-6 * gram[column, column] and reaches[column] == lengths[column]:
                     # A dependent column inherits the rounding of those it depends on: look again.
-                    reaches[column] += lengths[column] + _reach(lower, active, size, lengths, work[0])
+                    reaches[column] += lengths[column] + _reach(
+                        lower, active, size, lengths, work[0]
+                    )
                     continue
             moves = ahead[_SLACK, column] > ahead[_NOISE, column]
             step = ahead[_SLACK, column] / ahead[_RATE, column] if moves else 0.0
@@ -281,7 +284,9 @@ def follow(
                 ldl.remove(lower, pivots, active, size, position, work)
                 size -= 1
                 if state:
-                    ldl.append(lower, pivots, active, size, gram, column, -pieces[abs(state) - 1, _V])
+                    ldl.append(
+                        lower, pivots, active, size, gram, column, -pieces[abs(state) - 1, _V]
+                    )
                 else:
                     b[column] = 0.0
             size += state != 0

@@ -5,7 +5,7 @@ L has a unit diagonal, which is not stored. M may be indefinite, as it is for SC
 """
 
 from puffer_sim.regression.arrays import EPS, Floats, Indices
-from puffer_sim.regression.kernels import kernel
+from puffer_sim.regression.kernels import kernel, kernel_as_written
 
 
 @kernel
@@ -67,7 +67,7 @@ def append(
     return pivot
 
 
-@kernel
+@kernel_as_written
 def remove(
     lower: Floats, pivots: Floats, active: Indices, size: int, position: int, work: Floats
 ) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from puffer_sim.regression.arrays import Floats, Indices
-from puffer_sim.regression.kernels import kernel, ldl
+from puffer_sim.regression.kernels import NOWHERE, ZERO, kernel, ldl
 
 Mask = NDArray[np.bool_]
 
@@ -20,7 +20,7 @@ def fit_each(gram: Floats, targets: Floats, masks: Mask) -> Floats:
     width = len(targets)
     lower, pivots, active = np.empty((width, width)), np.empty(width), np.empty(width, np.intp)
     coefs, work, is_in = np.zeros(masks.shape), np.empty((2, width)), np.zeros(width, np.bool_)
-    size = np.intp(0)
+    size = ZERO
     for k in range(len(masks)):
         for position in range(size - 1, -1, -1):
             if not masks[k, active[position]]:
@@ -29,7 +29,7 @@ def fit_each(gram: Floats, targets: Floats, masks: Mask) -> Floats:
                 size -= 1
         for j in range(width):
             if masks[k, j] and not is_in[j]:
-                is_in[j] = ldl.append(lower, pivots, active, size, gram, j, np.float64(0)) > DEPENDENT
+                is_in[j] = ldl.append(lower, pivots, active, size, gram, j, 0.0) > DEPENDENT
                 size += is_in[j]
         for i in range(size):
             work[0, i] = targets[active[i]]
@@ -130,7 +130,7 @@ def _score(fit: Stepwise, rss: float, size: int) -> float:
 @kernel
 def _weakest(fit: Stepwise) -> tuple[int, float]:
     """The member that is cheapest to drop, and the RSS without it."""
-    weakest, least = np.intp(0), np.inf
+    weakest, least = ZERO, np.inf
     for i in range(fit.members[-1]):
         loss = fit.coefs[i] ** 2 / fit.inverse[i, i]
         if loss < least:
@@ -144,7 +144,7 @@ def _strongest(fit: Stepwise, without: int) -> tuple[int, float]:
     row, leftovers, correlations = fit.loadings[max(without, 0)], fit.leftovers, fit.correlations
     distance = 1 / fit.inverse[without, without] if without >= 0 else 0.0
     pull = fit.coefs[without] * distance
-    strongest, most = np.intp(-1), 0.0
+    strongest, most = NOWHERE, 0.0
     for j in range(len(row)):
         correlation = correlations[j] + row[j] * pull
         leftover = leftovers[j] + row[j] * row[j] * distance
@@ -157,7 +157,7 @@ def _strongest(fit: Stepwise, without: int) -> tuple[int, float]:
 def grow(fit: Stepwise, steps: int) -> None:
     """Forward selection, whether or not it pays."""
     for _ in range(min(steps, len(fit.prices) - 1 - fit.members[-1])):
-        column, _ = _strongest(fit, np.intp(-1))
+        column, _ = _strongest(fit, NOWHERE)
         if column < 0 or fit.coefs[-1] <= fit.floor:
             return
         _add(fit, column)
@@ -185,7 +185,7 @@ def prune(fit: Stepwise) -> None:
         position, rss = _weakest(fit)
         if _score(fit, rss, left) <= best:
             best_size, best = left, _score(fit, rss, left)
-        elif _score(fit, rss, np.intp(0)) > best:
+        elif _score(fit, rss, ZERO) > best:
             size = left + 1
             break
         order[left], size = fit.members[position], left
@@ -203,7 +203,7 @@ def polish(fit: Stepwise) -> float:
         if size and np.log(max(rss, fit.floor) / now) <= fit.prices[size, 0]:
             _drop(fit, position)
             continue
-        column, rss = _strongest(fit, np.intp(-1))
+        column, rss = _strongest(fit, NOWHERE)
         has_room = column >= 0 and size + 1 < len(fit.prices)
         if has_room and np.log(now / max(rss, fit.floor)) > fit.prices[size + 1, 0]:
             _add(fit, column)

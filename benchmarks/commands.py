@@ -1,0 +1,139 @@
+"""Whole commands, start-up and drawing included."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import chdir
+from functools import cache
+from pathlib import Path
+from time import perf_counter
+
+import loky
+import numpy as np
+from timing import fastest, simulated, table
+
+from puffer_sim import load_results
+from puffer_sim.study.loading import load_study
+
+FIGURES = [f"fig{number}" for number in range(1, 8)]
+TINY = """
+data: {n: 10, p: 3, signal: {s: 1}}
+methods: {lasso: {fit_intercept: false, standardize: false}}
+metrics: [snr]
+"""
+
+
+def seconds(*arguments, env=None):
+    line = [sys.executable, *map(str, arguments)]
+    line[1:1] = [] if arguments[0] == "-c" else ["-m", "puffer_sim"]
+    start = perf_counter()
+    done = subprocess.run(line, capture_output=True, env={**os.environ, **(env or {})})
+    assert done.returncode == 0, done.stderr
+    return perf_counter() - start
+
+
+@cache
+def unavoidable(n, p):
+    """Seconds for the normal numbers, the Gram matrix, a 40-column product and a 1-column one."""
+    rng = np.random.Generator(np.random.SFC64(0))
+    X, residuals = rng.standard_normal((n, p)), rng.standard_normal((40, n))
+    jobs = [
+        lambda: rng.standard_normal(out=X),
+        lambda: X @ X.T if n <= p else X.T @ X,
+        lambda: residuals @ X,
+        lambda: residuals[0] @ X,
+    ]
+    return [fastest(job, 0.2)[0] for job in jobs]
+
+
+def floor(name):
+    study, total = load_study(name), 0.0
+    for cell in study.cells:
+        draw, gram, path, vector = unavoidable(*cell.data.shape)
+        total += draw + gram * (name != "fig1")
+        total += len(study.layout.labels) * (path if name in ("fig2", "fig4") else vector)
+    return total * study.layout.replicates / loky.cpu_count()
+
+
+def figures_section():
+    floors = {name: floor(name) for name in FIGURES if name != "fig5"}
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        times = {name: seconds("run", name) for name in floors}
+        times["all seven"] = seconds("run", *FIGURES, "--out", "all")
+    floors["all seven"] = sum(floors.values())
+    rows = [
+        [k, f"{times[k]:.1f}", f"{floors[k]:.2g}", f"{times[k] / floors[k]:,.1f}"] for k in times
+    ]
+    return table(["Figure", "Seconds", "Floor", "Ratio"], rows)
+
+
+def runner_section():
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        one, two = (seconds("run", "fig7", "--jobs", jobs, "--out", jobs) for jobs in (1, 2))
+        rerun, redraw = seconds("run", "fig7", "--out", 2), _drawing_seconds("2")
+        Path("tiny.yaml").write_text(TINY, "utf-8")
+        whole = seconds("run", "tiny.yaml", "--jobs", 1, "--replicates", 100_000, "--out", "small")
+        (cell,) = load_study("tiny.yaml").cells
+        work = fastest(lambda: [list(cell.measure(r, [0])) for r in range(10_000)])[0] * 10
+        seconds("run", "tiny.yaml", "--replicates", 1_000_000, "--out", "large")
+        small, large = (fastest(lambda f=f: load_results(f).summary)[0] for f in ("small", "large"))
+    rows = [
+        ["Figure 7 on one worker, and on two", f"{one:.1f} s, {two:.1f} s: {one / two:.2f}x"],
+        [
+            "The runner's own cost, on 100,000 tiny replicates",
+            f"{(whole - work) / 100:.3f} ms each",
+        ],
+        ["Figure 7 again, when finished", f"{rerun:.1f} s, of which {redraw:.1f} s is drawing"],
+        ["Reading and summarising 100,000 rows, and 1,000,000", f"{small:.3f} s, {large:.3f} s"],
+    ]
+    return table(["Job", "Time"], rows)
+
+
+def _drawing_seconds(folder):
+    from puffer_sim.report.figures import draw
+
+    results = load_results(folder)
+    return fastest(lambda: draw(results, "png", "pdf"))[0]
+
+
+def commands_section():
+    def call(code, n, p):
+        data = f"X = np.random.default_rng(0).normal(size=({n}, {p})); y = X[:, :5].sum(1) + X[::-1, 9]"
+        return [
+            "-c",
+            f"import numpy as np; from puffer_sim import {code.split('(')[0]}; {data}; {code}",
+        ]
+
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for name, shape in {"small": (80, 30), "large": (200, 20_000)}.items():
+            X, y = simulated(*shape, 0.5, s=5)
+            header = ",".join(["y", *(f"x{j}" for j in range(shape[1]))])
+            np.savetxt(
+                f"{name}.csv", np.column_stack([y, X]), "%.8g", ",", header=header, comments=""
+            )
+        seconds("run", "fig1", "fig4")
+        sizes, studies = ("small", "large"), ("fig1", "fig4")
+        jobs = {
+            "`--help`": [["--help"]],
+            "`list`": [["list"]],
+            "`init`": [["init", "fig1"]],
+            "`schema`": [["schema"]],
+            "`run --dry-run`": [["run", each, "--dry-run"] for each in studies],
+            **{f"`{c}`": [[c, each] for each in studies] for c in ("plot", "check", "status", "report")},
+            "`replay`": [["replay", "fig1", "--where", "sd=1"], ["replay", "fig4", "--where", "p=32768", "--where", "rho=0.85"]],
+            "`merge`": [["merge", f"results/{each}", "--out", f"m{each}"] for each in studies],
+            "`compare`": [["compare", *[f"results/{each}/summary.csv"] * 2] for each in studies],
+            **{f"`{c}`": [[*c.split(), f"{each}.csv", "--response", "y"] for each in sizes] for c in ("fit", "fit --stability", "diagnose")},
+            **{
+                f"a script that calls `{code.split('(')[0]}`": [call(code, 80, 30), call(code, 200, 20_000)]
+                for code in ("fit_path(X, y)", "irrepresentable(X, np.eye(1, X.shape[1])[0], 'puffer')", "PufferRegressor().fit(X, y)")
+            },
+        }  # fmt: skip
+        rows = [
+            [name, *(f"{seconds(*each):.2f}" for each in both), ""][:3]
+            for name, both in jobs.items()
+        ]
+        cold = seconds("fit", "small.csv", "--response", "y", env={"NUMBA_CACHE_DIR": "cold"})
+    rows.append(["the first `fit` after installing, which compiles", f"{cold:.2f}", ""])
+    return table(["Command", "Small, s", "Large, s"], rows)

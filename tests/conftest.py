@@ -1,0 +1,77 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from click.testing import CliRunner
+from threadpoolctl import threadpool_limits
+
+from puffer_sim.cli import cli
+
+SMALL_STUDY = """\
+title: A small study
+seed: 3
+replicates: 4
+data:
+  n: 30
+  p: [10, 50]
+  design: {kind: equicorrelated, rho: 0.5}
+  signal: {kind: constant, s: 3, value: 3}
+methods:
+  puffer: {preconditioner: puffer}
+  lasso: {penalty: lasso}
+selector: ols_bic
+metrics: [ic, l2_error]
+"""
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Write a file into a fresh working directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, text):
+        (tmp_path / name).write_text(textwrap.dedent(text), encoding="utf-8")
+        return name
+
+    return write
+
+
+@pytest.fixture
+def study(write):
+    return write("small.yaml", SMALL_STUDY)
+
+
+@pytest.fixture
+def command(write):
+    """Run the command line in this process, and require an exit code."""
+
+    def command(*arguments, code=0):
+        result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return command
+
+
+@pytest.fixture
+def spawn(write):
+    """Start a real process, which is killed when the test ends."""
+    started = []
+
+    def spawn(*arguments, module="puffer_sim", env=None, **options):
+        line = [sys.executable, "-m", module, *map(str, arguments)]
+        started.append(subprocess.Popen(line, env={**os.environ, **(env or {})}, **options))
+        return started[-1]
+
+    yield spawn
+    for process in started:
+        process.kill()
+        process.wait()

@@ -1,0 +1,134 @@
+import jsonschema
+import pytest
+import yaml
+from conftest import SMALL_STUDY
+
+from puffer_sim.study.catalogue import json_schema
+from puffer_sim.study.loading import load_study
+from puffer_sim.study.source import shipped_configs
+
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]\n" for i in range(1, 12)
+)
+
+
+def changed(write, old, new):
+    assert old in SMALL_STUDY
+    return write("changed.yaml", SMALL_STUDY.replace(old, new))
+
+
+def test_the_schema_not_yaml_decides_types(write):
+    text = SMALL_STUDY.replace("seed: 3", "seed: 010").replace("  lasso:", "  no:")
+    text = text.replace("  puffer:", "  off:").replace("  n: 30", "  n: 30\n  noise: {sigma: 1e-3}")
+    study = load_study(write("typed.yaml", text))
+    assert study.layout.seed == 10
+    assert list(study.layout.labels) == ["off", "no"]
+    assert study.cells[0].data.noise.sigma == 0.001
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("s: 3", "s: 1:40", ["line 8", "data.signal.s", "1:40"]),
+        ("[10, 50]", "[10,000]", ["line 6", "thousands separator"]),
+        ("[10, 50]", "[1,500, 2,500]", ["thousands separator"]),
+        ("[10, 50]", "10,000", ["line 6", "thousands separator"]),
+        ("s: 3,", "s: 1,000,", ["thousands separator"]),
+        ("replicates: 4", "replicates: 4\nseed: 4", ["line 4", "line 2", "twice"]),
+        ("replicates:", "replicatse:", ["line 3", "did you mean 'replicates'"]),
+        ("preconditioner: puffer", "preconditioner: {kind: pufer}", ["line 10", "mean 'puffer'"]),
+        (
+            "rho: 0.5",
+            "rho: [0.5,\n    1.5]",
+            ["line 8", "data.design.rho", "1.5", "at least 0 and below 1"],
+        ),
+        ("s: 3", "s: 20", ["line 8", "data.signal.s", "20", "p = 10"]),
+        ("rho: 0.5", "rh: 0.5", ["line 7", "did you mean 'rho'"]),
+        (", rho: 0.5", "", ["line 7", "data.design.rho", "required"]),
+        ("rho: 0.5", "rho: nan", ["line 7", "finite"]),
+        ("l2_error", "l2_eror", ["line 13", "did you mean 'l2_error'"]),
+        ("[10, 50]", "[]", ["line 6", "empty"]),
+        ("[10, 50]", "[10, 10]", ["p = 10 twice"]),
+        ("  n: 30", "\tn: 30", ["line 5", "tabs"]),
+        ("  n: 30", "  n: 1", ["line 5", "data.n"]),
+        ("  n: 30\n", "", ["data.n", "required"]),
+        ("title: A small study", "plot: {x: pp}", ["line 1", "plot.x", "'p'"]),
+        ("title: A small study", "plugins: absent.py", ["absent.py", "no such"]),
+        ("title: A small study", "extends: changed", ["extends itself"]),
+        ("title: A small study", BOMB, ["aliases"]),
+        ("title: A small study", "title: " + "[" * 5000, ["nest"]),
+        ("title: A small study", "#" * 2**20, ["1 MiB"]),
+        ("[10, 50]", str(list(range(10, 20_020))), ["20,000"]),
+        ("replicates: 4", "replicates: 1000000000", ["limits"]),
+        ("[10, 50]", "100000000000", ["memory", "GiB"]),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_a_bad_config_exits_2_with_the_cause(write, command, tmp_path, old, new, words):
+    message = command("run", changed(write, old, new), code=2).stderr
+    assert all(word in message for word in words), message
+    assert not (tmp_path / "results").exists()
+
+
+def test_overrides_reach_any_key(study):
+    overrides = [
+        "methods.puffer.penalty=mcp",
+        "selector.max_features=5",
+        "data.p=[20]",
+        "methods.lasso=",
+    ]
+    (cell,) = load_study(study, overrides=overrides, seed=9).cells
+    (method,) = {each.method for each in cell.measurements}
+    assert (method.penalty.kind, method.selector.max_features) == ("mcp", 5)
+    assert (cell.data.p, cell.entropy[0]) == (20, 9)
+    with pytest.raises(ValueError, match="did you mean 'puffer'"):
+        load_study(study, overrides=["methods.pufer.penalty=mcp"])
+
+
+def test_settings_move_together_and_follow_each_other():
+    study = load_study("fig7")
+    assert study.layout.axes == ["p", "s", "rho"]
+    latent = [(cell.data.p, cell.measurements[-1].method.preconditioner.q) for cell in study.cells]
+    assert set(latent) == {(10_000, 10), (500, 50)}
+
+
+def test_method_parameters_and_whole_parts_can_be_swept(study):
+    overrides = [
+        "methods.puffer.preconditioner={kind: bounded, tau: [1, 2]}",
+        "data.design=[independent, {kind: block, rho: [0.1, 0.2]}]",
+    ]
+    layout = load_study(study, overrides=overrides).layout
+    assert layout.axes == ["p", "design", "rho", "tau"]
+    assert len(layout.series) == 2 * 3 * (2 + 1) * 2
+
+
+def test_cells_have_their_own_draws_whatever_else_is_in_the_grid(study):
+    whole, alone = load_study(study), load_study(study, overrides=["data.p=50", "selector=ebic"])
+    assert (whole.cells[1].draw(2).data.y == alone.cells[0].draw(2).data.y).all()
+    assert whole.cells[0].draw(2).data.X[0, 0] != whole.cells[1].draw(2).data.X[0, 0]
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_shipped_configs_load_and_fit_the_json_schema(name):
+    assert load_study(name).layout.claims
+    text = (
+        shipped_configs()[name]
+        .read_text("utf-8")
+        .replace("1e12", "1.0e+12")
+        .replace("1e4", "1.0e+4")
+    )
+    jsonschema.validate(yaml.safe_load(text.replace(" 1e-", " 1.0e-")), json_schema())
+
+
+def test_the_json_schema_rejects_a_misspelt_kind():
+    config = yaml.safe_load(SMALL_STUDY.replace("kind: equicorrelated", "kind: equi"))
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(config, json_schema())
+
+
+def test_init_list_and_dry_run(command, tmp_path):
+    command("init", "fig5")
+    assert "exists" in command("init", "fig5", code=2).stderr
+    assert "33 cells x 10 replicates" in command("run", "fig5.yaml", "--dry-run").stdout
+    assert not (tmp_path / "results").exists()
+    assert "gamma = 3.7 (above 2)" in command("list", "penalties").stdout

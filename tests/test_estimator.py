@@ -1,0 +1,105 @@
+import pickle
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import equicorrelated
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from puffer_sim import PufferRegressor, fit_path
+from puffer_sim.regression.data import Data
+from puffer_sim.regression.partial import PartialFit
+
+
+def rss(X, y, columns):
+    design = np.column_stack([np.ones(len(y)), X[:, list(columns)]])
+    return np.sum((y - design @ np.linalg.lstsq(design, y, rcond=None)[0]) ** 2)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("parts", [{}, {"preconditioner": "puffer", "selector": "ols_bic"}])
+def test_scikit_learn_accepts_it(parts):
+    results = check_estimator(PufferRegressor(**parts), on_fail=None)
+    assert not [each["check_name"] for each in results if each["status"] == "failed"]
+
+
+@pytest.mark.parametrize(("n", "p", "s"), [(120, 125, 10), (120, 3000, 10), (1000, 1200, 60)])
+def test_the_default_finds_strong_signals_and_refits_them(n, p, s):
+    X, y, beta = equicorrelated(0, n, p, rho=0.8, s=s)
+    model = PufferRegressor().fit(X, y + 5)
+    assert_array_equal(model.support_, beta != 0)
+    assert np.sum((y + 5 - model.predict(X)) ** 2) == pytest.approx(rss(X, y, range(s)))
+    assert not model.hit_cap_ and model.path_ is None
+
+
+def test_no_subset_of_the_same_size_fits_better():
+    for seed in range(10):
+        X, y, _ = equicorrelated(seed, 40, 12, rho=0.9, s=4, sigma=0.5)
+        chosen = np.flatnonzero(PufferRegressor().fit(X, y).coef_)
+        best = min(combinations(range(12), len(chosen)), key=lambda each: rss(X, y, each))
+        assert tuple(chosen) == best
+
+
+def test_partial_gains_and_losses_are_differences_of_refits():
+    X, y, _ = equicorrelated(1, 30, 8)
+    fit, total = PartialFit(Data(X, y).standardized(), np.array([1, 4])), rss(X, y, [])
+    base = rss(X, y, [1, 4])
+    assert_allclose(fit.gains * total, [base - rss(X, y, {1, 4, j}) for j in range(8)], atol=1e-9)
+    assert_allclose(fit.losses * total, [rss(X, y, [4]) - base, rss(X, y, [1]) - base])
+
+
+@pytest.mark.parametrize(("n", "p", "rho"), [(20, 100, 0), (60, 300, 0.9), (200, 20, 0.3)])
+def test_pure_noise_gives_the_empty_model(n, p, rho):
+    draws = (equicorrelated(seed, n, p, rho, s=0)[:2] for seed in range(200))
+    assert np.mean([not PufferRegressor().fit(X, y).support_.any() for X, y in draws]) >= 0.95
+
+
+def test_many_weak_effects_are_found_where_extended_bic_finds_few():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((500, 100))
+    y, truth = 0.15 * X[:, :20].sum(axis=1) + rng.standard_normal(500), np.arange(100) < 20
+    errors = [
+        (PufferRegressor(selector=s).fit(X, y).support_ != truth).sum() for s in ("auto", "ebic")
+    ]
+    assert errors[0] < errors[1] / 2
+
+
+def test_the_cap_is_reported():
+    X, y, _ = equicorrelated(2, 100, 50, rho=0, s=5)
+    model = PufferRegressor(max_features=4).fit(X, y)
+    assert model.hit_cap_ and model.support_.sum() == 4
+
+
+def test_the_papers_estimator_exposes_its_path():
+    X, y, _ = equicorrelated(3, 60, 100)
+    raw = {"fit_intercept": False, "standardize": False}
+    model = PufferRegressor("puffer", "lasso", "ols_bic", **raw).fit(X, y)
+    model = pickle.loads(pickle.dumps(model))
+    expected = fit_path(X, y, preconditioner="puffer", max_features=40, **raw)
+    assert_array_equal(model.path_.lambdas, expected.lambdas)
+    assert (expected.coefs.toarray() == model.penalized_coef_).all(axis=1).any()
+    assert_array_equal(model.support_, model.penalized_coef_ != 0)
+
+
+@pytest.mark.parametrize("preconditioner", ["auto", "puffer"])
+def test_kept_covariates_are_adjusted_for(preconditioner):
+    rng = np.random.default_rng(4)
+    frame = pd.DataFrame(rng.standard_normal((80, 120))).add_prefix("x")
+    frame["age"], frame["copy_of_x9"] = frame["x0"] + rng.normal(0, 0.3, 80), frame["x9"]
+    y = 3 * frame["age"] + 2 * frame["x5"] + rng.normal(0, 0.3, 80)
+    model = PufferRegressor(preconditioner, keep=["age", "x9"]).fit(frame, y)
+    assert set(model.feature_names_in_[model.support_]) == {"age", "x9", "x5"}
+    with pytest.raises(ValueError, match="did you mean 'age'"):
+        PufferRegressor(keep="agee").fit(frame, y)
+
+
+def test_it_works_in_a_grid_search_over_a_pipeline():
+    X, y, _ = equicorrelated(5, 90, 30)
+    grid = {"pufferregressor__preconditioner": ["auto", "trim", {"kind": "ridge", "tau": 2}]}
+    search = GridSearchCV(make_pipeline(StandardScaler(), PufferRegressor()), grid, cv=3).fit(X, y)
+    assert search.cv_results_["mean_test_score"].min() > 0.9

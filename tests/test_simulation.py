@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from oracles import equicorrelated, explicit_problem
+
+from puffer_sim import Design, Method, Metric, Model, fit_path, irrepresentable
+from puffer_sim.regression.conditions import Conditions, visits
+from puffer_sim.regression.data import Data
+from puffer_sim.regression.preconditioners import Puffer
+from puffer_sim.simulation.draw import DataSettings
+from puffer_sim.simulation.metrics import Trial
+
+RAW = {"fit_intercept": False, "standardize": False}
+LAGS = np.abs(np.subtract.outer(np.arange(4), np.arange(4)))
+
+
+def draw(seed=0, **settings):
+    settings = {"n": 40, "p": 60, "signal": {"s": 4, "value": 2}, **settings}
+    return DataSettings.model_validate(settings).draw(np.random.SeedSequence(seed))
+
+
+def measure(name, drawn, **method):
+    return Metric.parse(name).measure(Trial(drawn, Method.parse(method).apply(drawn.data)))
+
+
+@pytest.mark.parametrize(
+    ("design", "covariance"),
+    [
+        ("independent", np.eye(4)),
+        ({"kind": "equicorrelated", "rho": 0.6}, 0.6 + 0.4 * np.eye(4)),
+        ({"kind": "heavy_tailed", "rho": 0.6, "df": 9}, 0.6 + 0.4 * np.eye(4)),
+        ({"kind": "autoregressive", "rho": -0.7}, (-0.7) ** LAGS),
+        ({"kind": "gaussian", "covariance": (0.5**LAGS).tolist()}, 0.5**LAGS),
+        ({"kind": "block", "rho": 0.5, "size": 2}, np.kron(np.eye(2), [[1, 0.5], [0.5, 1]])),
+        ({"kind": "gamma_rows", "sd": 0.5}, 1.25 * np.eye(4)),
+    ],
+)
+def test_designs_have_their_covariance(design, covariance):
+    X = Design.parse(design).sample(np.random.default_rng(0), 200_000, 4)
+    assert_allclose(X.T @ X / len(X), covariance, atol=0.03)
+
+
+def test_rotated_designs_have_their_spectrum():
+    rng = np.random.default_rng(0)
+    haar = Design.parse({"kind": "haar", "condition": 100}).sample(rng, 3, 16)
+    assert_allclose(np.linalg.svd(haar)[1], [4, 0.4, 0.04])
+    rotated = Design.parse({"kind": "rotated_gaussian", "condition": 4}).sample(rng, 100_000, 3)
+    assert_allclose(np.linalg.eigvalsh(np.cov(rotated.T)), np.array([3, 6, 12]) / 7, rtol=0.03)
+
+
+def test_noise_has_its_level():
+    uneven = draw(n=100_000, p=5, noise={"kind": "heteroskedastic", "sd": 0.5})
+    scales = uneven.data.noise_scales
+    assert_allclose(
+        [scales.mean(), scales.std(), (uneven.errors / scales).std()], [1, 0.5, 1], 0.02
+    )
+    relative = draw(n=100_000, p=5, noise={"snr": 4})
+    assert relative.mean.var() / relative.errors.var() == pytest.approx(4, rel=0.03)
+
+
+@pytest.mark.parametrize("kind", ["none", "puffer", "bounded", "correlation_sifting"])
+@pytest.mark.parametrize("p", [12, 60])
+def test_design_metrics_follow_their_formulas(kind, p):
+    drawn = draw(p=p, design={"kind": "equicorrelated", "rho": 0.5})
+    X = drawn.data.X
+    A, noise, *_ = explicit_problem(X, drawn.errors, kind, False, False)
+    ic = np.abs(A[:, 4:].T @ A[:, :4] @ np.linalg.solve(A[:, :4].T @ A[:, :4], np.ones(4))).max()
+    pairs = np.corrcoef(A.T)[np.triu_indices(p, 1)]
+    snr = np.log10(np.linalg.norm(A @ drawn.beta) / np.linalg.norm(noise))
+    found = [
+        measure(m, drawn, preconditioner=kind, **RAW) for m in ("ic", "corr_mean", "corr_sd", "snr")
+    ]
+    assert_allclose(found, [ic, pairs.mean(), pairs.std(), snr], atol=1e-10)
+    assert irrepresentable(X, drawn.beta, preconditioner=kind) == pytest.approx(ic, abs=1e-10)
+
+
+@pytest.mark.parametrize("preconditioner", ["none", "puffer"])
+def test_the_recovery_shortcut_agrees_with_walking_the_path(preconditioner):
+    outcomes = set()
+    for seed in range(400):
+        X, y, beta = equicorrelated(seed, 14, [4, 5, 20][seed % 3], 0.6, 3, [0.5, 6][seed % 2])
+        path, truth = fit_path(X, y, preconditioner=preconditioner), Model.of(beta)
+        shortcut = Conditions(path.problem, truth)
+        walked = visits(path, truth, signed=False), visits(path, truth, signed=True)
+        assert (shortcut.recovers_support, shortcut.recovers_signs) == walked
+        if walked[1]:
+            low, high = shortcut.sign_interval
+            assert all(np.isclose(path.lambdas, end, atol=1e-6).any() for end in (low, high))
+        outcomes.add(walked)
+    assert outcomes == {(False, False), (True, False), (True, True)}
+
+
+@pytest.mark.parametrize(("selector", "extra"), [("ols_bic", 0), ("ebic", 2 * np.log(60))])
+def test_bic_selectors_match_direct_refits(selector, extra):
+    for seed in range(10):
+        X, y, _ = equicorrelated(seed, 50, 60, sigma=4)
+        options = {"preconditioner": "puffer", **(RAW if selector == "ols_bic" else {})}
+        coefs = fit_path(X, y, **options).coefs.toarray()
+        sizes = range(selector == "ols_bic", 13)
+        firsts = [next(b for b in coefs if np.count_nonzero(b) == size) for size in sizes]
+
+        def criterion(b, X=X, y=y):
+            design = np.column_stack([np.ones(50), X[:, b != 0]])
+            residual = y - design @ np.linalg.lstsq(design, y, rcond=None)[0]
+            return 50 * np.log(residual @ residual) + np.count_nonzero(b) * (np.log(50) + extra)
+
+        method = Method.parse({**options, "selector": {"kind": selector, "max_features": 12}})
+        chosen = method.apply(Data(X, y))
+        assert_allclose(chosen.model.dense(60), min(firsts, key=criterion))
+
+
+def test_cross_validation_preconditions_each_fold_without_its_held_out_rows():
+    seen = []
+
+    class Watched(Puffer):
+        def apply(self, data):
+            seen.append(data.n)
+            return super().apply(data)
+
+    X, y, beta = equicorrelated(0, 100, 200)
+    model = Method.parse({"preconditioner": Watched(), "selector": "cv"}).apply(Data(X, y)).model
+    assert seen == [100] + [80] * 5
+    assert set(model.support) == set(np.flatnonzero(beta))
+
+
+def test_selection_metrics_count_the_right_things():
+    class Guess(Method):
+        def fit(self, X, y):
+            return np.r_[2.0, 2.0, 0, 0, 1.0, np.zeros(55)]
+
+    drawn = draw()
+    trial = Trial(drawn, Guess().apply(drawn.data))
+    names = ["false_negatives", "false_positives", "l2_error", "support_recovery"]
+    assert [Metric.parse(name).measure(trial) for name in names] == [2, 1, 3, 0]

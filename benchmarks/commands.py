@@ -14,9 +14,11 @@ import numpy as np
 from timing import fastest, simulated, table
 
 from puffer_sim import load_results
+from puffer_sim.report.figures import draw
 from puffer_sim.study.loading import load_study
 
 FIGURES = [f"fig{number}" for number in range(1, 8)]
+SIZES = {"small": (80, 30), "large": (200, 20_000)}
 TINY = """
 data: {n: 10, p: 3, signal: {s: 1}}
 methods: {lasso: {fit_intercept: false, standardize: false}}
@@ -91,48 +93,56 @@ def runner_section():
 
 
 def _drawing_seconds(folder):
-    from puffer_sim.report.figures import draw
-
     results = load_results(folder)
     return fastest(lambda: draw(results, "png", "pdf"))[0]
 
 
-def commands_section():
-    def call(code, n, p):
-        data = f"X = np.random.default_rng(0).normal(size=({n}, {p})); y = X[:, :5].sum(1) + X[::-1, 9]"
-        return [
-            "-c",
-            f"import numpy as np; from puffer_sim import {code.split('(')[0]}; {data}; {code}",
-        ]
+def _script(call, n, p):
+    lines = [
+        f"import numpy as np; from puffer_sim import {call.split('(')[0]}",
+        f"X = np.random.default_rng(0).normal(size=({n}, {p}))",
+        "y = X[:, :5].sum(1) + X[::-1, 9]; beta = np.eye(1, X.shape[1])[0]",
+    ]
+    return ["-c", "; ".join([*lines, call])]
 
+
+def _jobs():
+    """For each command, its arguments on a small input and perhaps a large one."""
+    studies, jobs = ("fig1", "fig4"), {}
+    for command in ("--help", "list", "init fig1", "schema"):
+        jobs[f"`{command}`"] = [command.split()]
+    for command in ("run --dry-run", "plot", "check", "status", "report"):
+        jobs[f"`{command}`"] = [[*command.split(), each] for each in studies]
+    jobs["`replay`"] = [
+        ["replay", "fig1", "--where", "sd=1"],
+        ["replay", "fig4", "--where", "p=32768", "--where", "rho=0.85"],
+    ]
+    jobs["`merge`"] = [["merge", f"results/{each}", "--out", f"m{each}"] for each in studies]
+    jobs["`compare`"] = [["compare", *[f"results/{each}/summary.csv"] * 2] for each in studies]
+    for command in ("fit", "fit --stability", "diagnose"):
+        jobs[f"`{command}`"] = [
+            [*command.split(), f"{size}.csv", "--response", "y"] for size in SIZES
+        ]
+    for call in (
+        "fit_path(X, y)",
+        "irrepresentable(X, beta, 'puffer')",
+        "PufferRegressor().fit(X, y)",
+    ):
+        jobs[f"a script with `{call}`"] = [_script(call, *shape) for shape in SIZES.values()]
+    return jobs
+
+
+def commands_section():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for name, shape in {"small": (80, 30), "large": (200, 20_000)}.items():
+        for name, shape in SIZES.items():
             X, y = simulated(*shape, 0.5, s=5)
             header = ",".join(["y", *(f"x{j}" for j in range(shape[1]))])
             np.savetxt(
                 f"{name}.csv", np.column_stack([y, X]), "%.8g", ",", header=header, comments=""
             )
         seconds("run", "fig1", "fig4")
-        sizes, studies = ("small", "large"), ("fig1", "fig4")
-        jobs = {
-            "`--help`": [["--help"]],
-            "`list`": [["list"]],
-            "`init`": [["init", "fig1"]],
-            "`schema`": [["schema"]],
-            "`run --dry-run`": [["run", each, "--dry-run"] for each in studies],
-            **{f"`{c}`": [[c, each] for each in studies] for c in ("plot", "check", "status", "report")},
-            "`replay`": [["replay", "fig1", "--where", "sd=1"], ["replay", "fig4", "--where", "p=32768", "--where", "rho=0.85"]],
-            "`merge`": [["merge", f"results/{each}", "--out", f"m{each}"] for each in studies],
-            "`compare`": [["compare", *[f"results/{each}/summary.csv"] * 2] for each in studies],
-            **{f"`{c}`": [[*c.split(), f"{each}.csv", "--response", "y"] for each in sizes] for c in ("fit", "fit --stability", "diagnose")},
-            **{
-                f"a script that calls `{code.split('(')[0]}`": [call(code, 80, 30), call(code, 200, 20_000)]
-                for code in ("fit_path(X, y)", "irrepresentable(X, np.eye(1, X.shape[1])[0], 'puffer')", "PufferRegressor().fit(X, y)")
-            },
-        }  # fmt: skip
         rows = [
-            [name, *(f"{seconds(*each):.2f}" for each in both), ""][:3]
-            for name, both in jobs.items()
+            [k, *(f"{seconds(*each):.2f}" for each in both), ""][:3] for k, both in _jobs().items()
         ]
         cold = seconds("fit", "small.csv", "--response", "y", env={"NUMBA_CACHE_DIR": "cold"})
     rows.append(["the first `fit` after installing, which compiles", f"{cold:.2f}", ""])

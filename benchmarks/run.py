@@ -3,6 +3,7 @@
 import importlib
 import os
 import platform
+import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -23,7 +24,8 @@ SECTIONS = {
     "runner": "commands.runner_section",
     "commands": "commands.commands_section",
 }
-PACKAGES = ["numpy", "scipy", "numba", "scikit-learn", "python-glmnet", "adelie", "celer", "pycasso", "skglm", "abess"]
+PACKAGES = ["numpy", "scipy", "numba", "scikit-learn"]
+PEERS = ["python-glmnet", "adelie", "celer", "pycasso", "skglm", "abess"]
 
 
 def machine():
@@ -32,18 +34,28 @@ def machine():
         for b in threadpool_info()
         if "architecture" in b
     }
+    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES + PEERS)
     return (
-        f"Measured on {os.cpu_count()} {platform.machine()} cores with Python {platform.python_version()}"
-        f" and {'; '.join(blas)}: {', '.join(f'{name} {version(name)}' for name in PACKAGES)}."
+        f"Measured on {os.cpu_count()} {platform.machine()} cores with Python"
+        f" {platform.python_version()} and {'; '.join(blas)}: {versions}."
     )
 
 
+def measure(name):
+    module, function = SECTIONS[name].split(".")
+    section = getattr(importlib.import_module(module), function)
+    with threadpool_limits(1):
+        text = section()
+    print(f"\n{name}\n{text}", flush=True)
+    fill("performance.md", name, text)
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or SECTIONS:
-        module, function = SECTIONS[name].split(".")
-        measure = getattr(importlib.import_module(module), function)
-        with threadpool_limits(1):
-            text = measure()
-        print(f"\n{name}\n{text}", flush=True)
-        fill("performance.md", name, text)
-    fill("performance.md", "machine", machine())
+    names = sys.argv[1:] or list(SECTIONS)
+    if len(names) == 1:
+        measure(names[0])
+        fill("performance.md", "machine", machine())
+    else:
+        # A process for each: importing adelie pins a process and its children to one core.
+        for name in names:
+            subprocess.run([sys.executable, __file__, name], check=True)

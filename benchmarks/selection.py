@@ -6,9 +6,11 @@ from time import perf_counter
 import numpy as np
 from abess import LinearRegression
 from glmnet import ElasticNet
+from selection_designs import HELD_OUT, TUNING
 from skglm import MCPRegression
 from sklearn.linear_model import lars_path
 from sklearn.preprocessing import scale
+from timing import table
 
 from puffer_sim import PufferRegressor
 

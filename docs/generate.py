@@ -23,7 +23,7 @@ DOCS = Path(__file__).parent
 def filled(page, name, text):
     """The page with `text` between the markers `<!-- name -->` and `<!-- end -->`."""
     block = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    content, count = block.subn(lambda _: f"{text}\n", (DOCS / page).read_text("utf-8"))
+    content, count = block.subn(lambda _: f"{text}\n", (DOCS / page).read_text("utf-8"), count=1)
     assert count == 1, f"{page} has no block {name}"
     return content
 

@@ -47,6 +47,8 @@ def assert_clean(dataset):
         ),
         "y,age,dose mg\n"
         + "".join(f"r{i},{line}\n" for i, line in enumerate(CLEAN.split("\n")[1:5])),
+        CLEAN.replace("1200.5", "1\u00a0200.5"),
+        ",y,age,dose mg\na,1.5,30,0.25\nb,-2.25,41,1200.5\nc,3,52,0.125\nd,4.75,63,7\nTotal,7,186,1\n",
         CLEAN + "NA,1,2\n,3,\n",
     ],
 )
@@ -94,6 +96,7 @@ def test_missing_predictors_need_a_policy(write):
         (CLEAN.replace("dose mg", "age"), ["2 columns are named 'age'"]),
         (CLEAN.replace("y,", "yy,"), ["did you mean 'yy'"]),
         ('y,a\n1,"1,200"\n2,"3,400"\n3,5\n', ["--decimal"]),
+        ("y;a\n1;1.200\n2;3.400\n3;5\n", ["--decimal"]),
         ("y,a\n1,5%\n2,7%\n3,9%\n", ["line 2", "'5%'"]),
         ("y,a\n", ["no table"]),
         ("", ["no table"]),

@@ -10,7 +10,7 @@ from oracles import (
     kkt_error,
 )
 
-from puffer_sim import Penalty, Piece, fit_path
+from puffer_sim import Penalty, Piece, Preconditioner, fit_path
 
 RAW = {"fit_intercept": False, "standardize": False}
 
@@ -196,3 +196,14 @@ def test_a_penalty_with_a_jump_in_its_derivative_is_refused():
 
     with pytest.raises(ValueError, match="continuous"):
         fit_path(np.eye(3), [1, 2, 3], penalty=Capped())
+
+
+def test_a_users_matrix_is_applied_as_given():
+    class Differences(Preconditioner):
+        def matrix(self, Z):
+            return np.diff(np.eye(len(Z)), axis=0)
+
+    X, y, _ = equicorrelated(16, 30, 50)
+    expected = fit_path(np.diff(X, axis=0), np.diff(y), penalty="mcp", **RAW)
+    found = fit_path(X, y, penalty="mcp", preconditioner=Differences(), **RAW)
+    assert_allclose(found.coefs.toarray(), expected.coefs.toarray(), atol=1e-8)

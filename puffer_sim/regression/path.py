@@ -72,7 +72,7 @@ class Path:
     def __repr__(self) -> str:
         return (
             f"Path({len(self.lambdas)} knots, lambda {self.lambdas[0]:.4g} to"
-            f" {self.lambdas[-1]:.4g}, {self.sizes[-1]} variables, stop_reason={self.stop_reason!r})"
+            f" {self.lambdas[-1]:.4g}, {self.sizes[-1]} variables, {self.stop_reason})"
         )
 
     @cached_property

@@ -13,6 +13,7 @@ from puffer_sim.regression.component import Component
 from puffer_sim.regression.data import Standardized
 from puffer_sim.regression.problem import (
     CompressedProblem,
+    DenseProblem,
     Problem,
     ProjectedProblem,
     WeightedProblem,
@@ -24,16 +25,25 @@ from puffer_sim.regression.spectrum import Factorisation
 
 
 class Preconditioner(Component):
-    """Define `gain` for F = U diag(gain(d)) U', or `apply` for any other F."""
+    """Define `gain` for F = U diag(gain(d)) U', or `matrix` for any other F."""
 
     family = "preconditioner"
     default_kind = "none"
 
     def gain(self, d: Floats, p: int) -> Floats:
         """The factor on each of the nonzero singular values d, which come largest first."""
-        raise InputError(f"{type(self).__name__} must define `gain` or `apply`")
+        raise InputError(f"{type(self).__name__} must define `gain` or `matrix`")
+
+    def matrix(self, Z: Floats) -> Floats | None:
+        """F itself, from the centred and scaled X. It needs a column for each row of Z."""
+        return None
 
     def apply(self, data: Standardized) -> Problem:
+        if type(self).matrix is not Preconditioner.matrix:
+            F = np.asarray(self.matrix(data.columns.take(np.arange(data.p)).T), float)
+            if F.ndim != 2 or F.shape[1] != data.n or not np.isfinite(F).all():
+                raise InputError(f"{self.kind}: F must be a finite matrix with {data.n} columns")
+            return DenseProblem(data, F)
         spectrum = data.factorisation.spectrum()
         gains = np.zeros(len(spectrum.values))
         if spectrum.rank:

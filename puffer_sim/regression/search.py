@@ -27,9 +27,10 @@ _OVERSHOOT = 10
 _SECOND_LOOKS = 6
 _MARGIN = 1e-9
 _FLOOR = 1e-13  # the RSS of an exact fit, as a Gram matrix sees it
-# The second tier runs only if the first leaves doubt. A mild MCP wanders less than the usual one.
+# A tier runs only if those before it leave doubt. A mild MCP wanders less than the usual one.
 _TIERS: tuple[tuple[tuple[Preconditioner, Penalty], ...], ...] = (
-    ((NoPreconditioner(), Lasso()), (Trim(), Lasso()), (Puffer(), Mcp(gamma=8))),
+    ((NoPreconditioner(), Lasso()), (Puffer(), Mcp(gamma=8))),
+    ((Trim(), Lasso()),),
     ((NoPreconditioner(), Mcp(gamma=8)), (Puffer(), Mcp())),
 )
 

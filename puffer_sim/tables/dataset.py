@@ -18,6 +18,7 @@ from puffer_sim.tables.table import Table, read_table
 Missing = Literal["error", "drop", "mean"]
 MAX_LEVELS = 100
 _ROW_LABELS = re.compile(r"|Unnamed: \d+|rownames|row\.names")
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _FORMATTED_NUMBER = re.compile(r"[-+($€£ ]*\d[\d.,'\s]*[%)$€£ ]*-?")
 
 
@@ -66,11 +67,16 @@ def _build(
     for j, cells in table.text.items():
         absent[list(cells), j] = False
     rows = np.ones(len(absent), bool)
+    for cells in table.text.values():
+        label = cells.get(len(rows) - 1, "")
+        if _TOTAL.fullmatch(label) and list(cells.values()).count(label) == 1 and rows[-1]:
+            rows[-1] = False
+            notes.append(f"left out the last row, '{label}'")
     if target is not None:
         _require_numbers(table, target, "the response must be numeric")
+        if unanswered := np.count_nonzero(rows & absent[:, target]):
+            notes.append(f"left out {unanswered} rows with no response")
         rows &= ~absent[:, target]
-        if not rows.all():
-            notes.append(f"left out {np.count_nonzero(~rows)} rows with no response")
     for j in predictors:
         _require_one_type(table, j)
     gaps = absent[:, predictors] & rows[:, None]

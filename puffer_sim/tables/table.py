@@ -14,14 +14,13 @@ from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.tables import cells
 from puffer_sim.tables.cells import Row, Sheet
+from puffer_sim.tables.numbers import parse_numbers
 
 MAX_BYTES = 2 << 30
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "?", ".", "-")
 _CHUNK_CELLS = 1 << 20
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
-_WITH_COMMA = r"^[-+]?(\d*,\d+|\d{1,3}(\.\d{3})+,\d+)([eE][-+]?\d+)?$"
-_THOUSANDS = r"^[-+]?[1-9]\d{0,2}%s\d{3}$"
 
 
 @dataclass
@@ -86,7 +85,9 @@ def _from_sheet(sheet: Sheet, transpose: bool, decimal: str | None) -> Table:
     if not chunks:
         raise InputError("there are no rows under the header")
     written = pl.concat(chunks)
-    table = Table(names, _parse(written, sheet.separator, decimal).reshape(-1, len(names)), places)
+    table = Table(
+        names, parse_numbers(written, sheet.separator, decimal).reshape(-1, len(names)), places
+    )
     unparsed = np.flatnonzero(np.isnan(table.numbers))
     for index, cell in zip(unparsed.tolist(), written.gather(unparsed), strict=True):
         if cell.casefold() not in MISSING:
@@ -112,34 +113,6 @@ def _rectangle(sheet: Sheet) -> Iterator[Row]:
                 f" {needed}; it starts with {row[0][:40]!r}"
             )
         yield Row(line, row if len(row) == len(names) else (row + [""] * len(names))[: len(names)])
-
-
-def _parse(written: pl.Series, separator: str | None, decimal: str | None) -> Floats:
-    """Numbers under one decimal mark for the whole file; NaN for any other cell."""
-    numbers = written.cast(pl.Float64, strict=False)
-    if decimal is None:
-        unparsed = written.filter(numbers.is_null())
-        with_comma = unparsed.filter(unparsed.str.contains(_WITH_COMMA))
-        if not unparsed.str.contains(",", literal=True).any():
-            return numbers.to_numpy(writable=True)
-        parsed = written.filter(numbers.is_not_null())
-        with_point = parsed.filter(parsed.str.contains(".", literal=True))
-        surely_commas = not with_comma.str.contains(_THOUSANDS % ",").all()
-        surely_points = (
-            not with_point.str.contains(_THOUSANDS % r"\.").all() or with_comma.is_empty()
-        )
-        if not surely_commas and not surely_points and separator != ";":
-            raise InputError(
-                f"'{with_comma[0]}' could have a decimal comma or a thousands separator;"
-                " pass --decimal , or --decimal ."
-            )
-        decimal = "." if surely_points and len(with_point) >= len(with_comma) else ","
-    mark, grouping = (",", r"\.") if decimal == "," else (r"\.", ",")
-    is_grouped = written.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({grouping}\d{{3}})+({mark}\d+)?$")
-    written = written.str.replace_all(grouping, "").zip_with(is_grouped, written)
-    if decimal == ",":
-        written = written.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
-    return written.cast(pl.Float64, strict=False).to_numpy(writable=True)
 
 
 def _read_parquet(path: Path) -> pl.DataFrame:

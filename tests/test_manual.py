@@ -1,0 +1,62 @@
+"""The manual's examples run, and what it generates is current."""
+
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from oracles import equicorrelated
+from sklearn.linear_model import ElasticNet, Lasso
+from sklearn.preprocessing import scale
+
+from puffer_sim import fit_path
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/python-api.md"])
+def test_the_examples_run(page, command, write):
+    X, y, _ = equicorrelated(0, 40, 20)
+    pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("data.csv", index=False)
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    script = []
+    for language, code in blocks:
+        if named := re.match(r"# (\w+\.\w+)\n", code):
+            write(named[1], code)
+        elif language == "python":
+            script.append(code)
+        else:
+            for line in code.splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                assert program == "make" or command(*arguments).stdout
+    subprocess.run([sys.executable, write("script.py", "\n".join(script))], check=True)
+
+
+def test_generated_references_are_current():
+    generate = runpy.run_path(str(ROOT / "docs/generate.py"))
+    for page, name, text in generate["references"]():
+        assert generate["filled"](page, name, text) == (ROOT / "docs" / page).read_text("utf-8")
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), ROOT / "reference/README.md"]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_conversions_to_scikit_learn():
+    (X, y, _), lam, root = equicorrelated(1, 50, 20), 2.0, 50**0.5
+    exact = {"tol": 1e-14, "max_iter": 100_000}
+    raw = fit_path(X, y, standardize=False).coef_at(lam)
+    assert_allclose(Lasso(lam / 50, **exact).fit(X, y).coef_, raw, atol=1e-8)
+    lasso = fit_path(X, y).coef_at(lam) * X.std(axis=0)
+    assert_allclose(Lasso(lam / root, **exact).fit(scale(X), y).coef_, lasso, atol=1e-8)
+    l1, l2 = lam / root, lam / np.linalg.norm(y - y.mean())
+    theirs = ElasticNet(l1 + l2, l1_ratio=l1 / (l1 + l2), **exact).fit(scale(X), y).coef_
+    assert_allclose(theirs, fit_path(X, y, penalty="enet").coef_at(lam) * X.std(axis=0), atol=1e-8)

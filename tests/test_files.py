@@ -48,7 +48,8 @@ def assert_clean(dataset):
         "y,age,dose mg\n"
         + "".join(f"r{i},{line}\n" for i, line in enumerate(CLEAN.split("\n")[1:5])),
         CLEAN.replace("1200.5", "1\u00a0200.5"),
-        ",y,age,dose mg\na,1.5,30,0.25\nb,-2.25,41,1200.5\nc,3,52,0.125\nd,4.75,63,7\nTotal,7,186,1\n",
+        ",y,age,dose mg\na,1.5,30,0.25\nb,-2.25,41,1200.5\n"
+        "c,3,52,0.125\nd,4.75,63,7\nTotal,7,186,1\n",
         CLEAN + "NA,1,2\n,3,\n",
     ],
 )

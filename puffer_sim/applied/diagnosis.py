@@ -107,6 +107,10 @@ def verdict(results: Results) -> list[str]:
             helped.append(str(ratio))
         harm = f"; worse than none: {', '.join(worse)}" if worse else ""
         sentences.append(f"At signal-to-noise {ratio}, {finding}{harm}.")
+    if max(_values(results, kind, "support_recovery")[-1].mean() for kind in PRECONDITIONERS) < 0.2:
+        sentences.append(
+            "Even with little noise, no Lasso often finds exactly the planted columns."
+        )
     if helped:
         return [
             f"Preconditioning helps on this X at signal-to-noise {', '.join(helped)}.",

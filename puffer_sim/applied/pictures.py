@@ -31,7 +31,7 @@ def path_plot(dataset: Dataset, chosen: Estimate, lasso: Estimate) -> bytes:
         handles: dict[int, Any] = {}
         for panel, each in zip(panels, (lasso.fit, fit), strict=True):
             assert isinstance(each, PathFit)
-            handles |= _draw_path(panel, each, spreads, named, max(2 * len(picked), 15))
+            handles |= _draw_path(panel, each, spreads, named, max(2 * len(picked), 30))
         panels[0].set_ylabel("Coefficient \u00d7 sd of its column")
         figure.suptitle(f"Paths for {dataset.response}; chosen columns in colour")
         if handles:

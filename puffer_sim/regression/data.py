@@ -34,6 +34,8 @@ class Data:
             self.noise_scales = as_vector(noise_scales, "noise_scales", self.n)
             if self.noise_scales.min() < 0:
                 raise InputError("noise_scales cannot be negative")
+        # Data sets with the same X may be given one dictionary, to factorise it once.
+        self.factorisations: dict[tuple[bool, bool], Factorisation] = {}
         self._standardized: dict[tuple[bool, bool], Standardized] = {}
 
     @cached_property
@@ -64,15 +66,20 @@ class Standardized:
         self.n, self.p = data.n, data.p
         self.raw_y, self.noise_scales = data.y, data.noise_scales
         self.fit_intercept = fit_intercept
+        self._factorisations, self._key = data.factorisations, (fit_intercept, standardize)
         self.y_center = float(data.y.mean()) if fit_intercept else 0.0
         self.y = data.centered_y if fit_intercept else data.y
         self.columns, self.correlations = Columns.measure(
             data.X, self.y, centered=fit_intercept, unit_length=standardize
         )
 
-    @cached_property
+    @property
     def factorisation(self) -> Factorisation:
-        return Factorisation(self.columns, centered=self.fit_intercept)
+        if self._key not in self._factorisations:
+            self._factorisations[self._key] = Factorisation(
+                self.columns, centered=self.fit_intercept
+            )
+        return self._factorisations[self._key]
 
     def rescaled(self, weights: Floats) -> "Standardized":
         """The same data with Z's columns times `weights`."""
@@ -81,5 +88,5 @@ class Standardized:
             self.columns.rescaled(weights),
             self.correlations * weights,
         )
-        vars(data).pop("factorisation", None)
+        data._factorisations = {}
         return data

@@ -88,14 +88,14 @@ class Puffer(Preconditioner):
         if whitener and data.factorisation.is_tall:
             return CompressedProblem(data, np.diag(np.sign(data.columns.scale)), whitener)
         if whitener:
-            return WhitenedProblem(data, whitener.matrix)
+            return WhitenedProblem(data, whitener)
         if data.fit_intercept and not data.factorisation.is_tall:
             # The mean may have drowned the short rows. The shortest row leaves them as they are.
             origin = int(replace(data.columns, center=np.zeros(data.p)).row_squares().argmin())
             columns = replace(data.columns, center=data.columns.X[origin].astype(float))
             contrasts = Factorisation(columns, centered=False)
             if contrasts.full_rank == data.n - 1 and contrasts.whitener:
-                return WhitenedContrastsProblem(data, contrasts.whitener.matrix, columns, origin)
+                return WhitenedContrastsProblem(data, contrasts.whitener, columns, origin)
         return super().apply(data)
 
 

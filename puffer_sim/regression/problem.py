@@ -147,25 +147,31 @@ class DenseProblem(Problem):
 class WhitenedProblem(DenseProblem):
     """Puffer up to a rotation: any F that makes the rows of Z orthonormal."""
 
-    def __init__(self, data: Standardized, F: Floats) -> None:
-        super().__init__(data, F, (data.factorisation.full_rank / data.columns.n_varying) ** 0.5)
+    def __init__(self, data: Standardized, whitener: Whitener) -> None:
+        scale = (data.factorisation.full_rank / data.columns.n_varying) ** 0.5
+        super().__init__(data, whitener.matrix, scale)
+        self._whitener = whitener
 
     def unrotate(self, vectors: Floats) -> Floats:
-        left, _, right = np.linalg.svd(self.precondition(np.eye(self.data.n)).T, False)
-        return vectors @ left @ right
+        return vectors @ self._whitener.rotation
 
 
 class WhitenedContrastsProblem(WhitenedProblem):
     """The same with an intercept, where `columns` is measured from row `origin`, not the mean."""
 
-    def __init__(self, data: Standardized, F: Floats, columns: Columns, origin: int) -> None:
-        super().__init__(data, F)
+    def __init__(
+        self, data: Standardized, contrasts: Whitener, columns: Columns, origin: int
+    ) -> None:
+        F = contrasts.matrix.copy()
+        F[:, origin] = -F.sum(axis=1)
+        super().__init__(data, replace(contrasts, matrix=F))
         moved = data.n**0.5 * (columns.center - data.columns.center) * columns.scale
         self.columns = replace(columns, lengths=np.hypot(data.columns.lengths, moved))
         self._origin = origin
         self._y = data.raw_y if data.y.any() else data.y
 
     def precondition(self, vectors: Floats) -> Floats:
+        # F would do this itself, but only after multiplying by its largest entries.
         return super().precondition(vectors - vectors[:, [self._origin]])
 
 

@@ -43,6 +43,12 @@ class Whitener:
     matrix: Floats
     is_well_conditioned: bool
 
+    @cached_property
+    def rotation(self) -> Floats:
+        """Q in W = Q F, where F is symmetric."""
+        left, _, right = np.linalg.svd(self.matrix, full_matrices=False)
+        return left @ right
+
 
 class Factorisation:
     """One Gram matrix of Z, and the factors of it that preconditioners share."""

@@ -68,7 +68,7 @@ def _draw_solids(panel: Any, estimate: Floats, center: Floats, axes: Floats, col
     panel.set_zlim(-(reach + radius) / 2, (reach + radius) / 2)
     panel.set(xlabel=_BETA[0], ylabel=_BETA[1], zlabel=_BETA[2])
     panel.locator_params(nbins=4)
-    panel.set_box_aspect((1, 1, 1), zoom=0.95)
+    panel.set_box_aspect((1, 1, 1), zoom=0.84)
     panel.view_init(16, -55)
 
 

@@ -13,9 +13,9 @@ from puffer_sim.regression.arrays import Floats, as_vector
 from puffer_sim.regression.component import Settings, invalid
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path import Model
-from puffer_sim.simulation import real_designs  # noqa: F401  (registers its kinds)
 from puffer_sim.simulation.designs import Design, Factor, Independent, WithFactors
 from puffer_sim.simulation.noise import Confounded, Errors, GaussianNoise, Noise
+from puffer_sim.simulation.real_designs import RealDesign
 from puffer_sim.simulation.signals import Signal
 
 
@@ -92,4 +92,7 @@ class DataSettings(Settings):
         mean = X[:, truth.support] @ truth.values
         noise = self.noise.sample(rng, mean, factors)
         errors, scales = noise if isinstance(noise, Errors) else (noise, np.ones(n))
-        return Draw(Data(X, mean + errors, scales), beta, truth, mean, errors)
+        data = Data(X, mean + errors, scales)
+        if isinstance(self.design, RealDesign) and X is self.design.matrix:
+            data.factorisations = self.design.factorisations
+        return Draw(data, beta, truth, mean, errors)

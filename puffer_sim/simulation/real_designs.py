@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.duplicates import distinct_columns
+from puffer_sim.regression.spectrum import Factorisation
 from puffer_sim.simulation.designs import Design
 
 
@@ -25,6 +26,11 @@ class RealDesign(Design):
         X = self.load()
         X = X[:, distinct_columns(X)]
         return np.ascontiguousarray((X - X.mean(axis=0)) / X.std(axis=0))
+
+    @cached_property
+    def factorisations(self) -> dict[tuple[bool, bool], Factorisation]:
+        """Shared by the draws that use the whole matrix."""
+        return {}
 
     def own_shape(self) -> tuple[int, int]:
         return len(self.matrix), self.matrix.shape[1]

@@ -1,6 +1,7 @@
 """Where batches run: processes on this machine, or a Dask cluster."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
@@ -91,6 +92,8 @@ class DaskBackend(Backend):
             raise InputError(
                 "--scheduler needs Dask: install puffer-sim with the extra [dask]"
             ) from None
+        if not re.fullmatch(r"((tcp|tls|wss?|ucx)://)?[^/]+:\d{1,5}", address):
+            raise InputError(f"'{address}' is not a scheduler's address, such as tcp://HOST:8786")
         try:
             self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:

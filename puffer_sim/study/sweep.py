@@ -30,6 +30,9 @@ def expand(tree: Any, annotation: Any, key: Key = (), where: str = "") -> list[V
         inner = tree[0] if depth and isinstance(tree, list) and tree else tree
         if not (isinstance(inner, list) and inner and isinstance(inner[0], list)):
             return [Variant([tree] if isinstance(tree, str) else tree, {})]
+    if isinstance(tree, list) and annotation is Any and tree and isinstance(tree[0], list):
+        # With no schema to say that a value is a vector, a second pair of brackets does.
+        return [Variant(_guess_types(item), {key: None}) for item in tree]
     if isinstance(tree, list):
         if not tree:
             raise InputError(f"{where}: {'.'.join(key)}: the list is empty")
@@ -121,6 +124,10 @@ def follow(tree: Any, parameters: Mapping[Key, Any]) -> Any:
             f"{where}: same_as takes the name of a number, and optionally times: NUMBER"
         )
     return Text(f"{value * factor:.15g}", where)
+
+
+def _guess_types(value: Any) -> Any:
+    return [_guess_types(item) for item in value] if isinstance(value, list) else guess_type(value)
 
 
 def _is_vector(annotation: Any) -> bool:

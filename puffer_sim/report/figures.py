@@ -136,7 +136,8 @@ def _set_x_axis(panel: Axes, grid: Grid) -> dict[Any, float] | None:
     is_spread = max(values) >= 16 * min(values) and np.median(values) < max(values) / 3
     if min(values) > 0 and (grid.plot.xscale == "log" or (not grid.plot.xscale and is_spread)):
         panel.set_xscale("log")
-        ticks, least_ratio = [min(values)], (max(values) / min(values)) ** (1 / 7.5)
+        room = min(38 / max(len(f"{value:g}") for value in values), 7.5)  # labels that fit
+        ticks, least_ratio = [min(values)], (max(values) / min(values)) ** (1 / room)
         for value in sorted(values):
             ticks += [value] if value > ticks[-1] * least_ratio else []
         panel.set_xticks(ticks)

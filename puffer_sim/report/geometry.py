@@ -68,6 +68,9 @@ def _draw_solids(panel: Any, estimate: Floats, center: Floats, axes: Floats, col
     panel.set_zlim(-(reach + radius) / 2, (reach + radius) / 2)
     panel.set(xlabel=_BETA[0], ylabel=_BETA[1], zlabel=_BETA[2])
     panel.locator_params(nbins=4)
+    panel.tick_params(pad=-1)
+    for axis in (panel.xaxis, panel.yaxis, panel.zaxis):
+        axis.labelpad = -5
     panel.set_box_aspect((1, 1, 1), zoom=0.84)
     panel.view_init(16, -55)
 

@@ -162,7 +162,7 @@ def replay(
         rows.append([describe(series.parameters), series.method, series.metric, text])
     echo_table(Table(["cell", "method", "metric", "value"], rows, 3))
     for error in errors.values():
-        traceback.print_exception(error)
+        click.echo("".join(traceback.format_exception(error)), err=True)
     if save:
         draw = cell.draw(replicate)
         with save.open("wb") as file:

@@ -47,16 +47,16 @@ def run(
     most_workers = memory.workers_that_fit(study.cells) if backend.is_local else 1 << 30
     writer = store.Writer(folder, study.layout)
     results = _with_inherited_rows(study, folder, writer)
-    todo = results.is_missing | (results.is_failed & retry_failed)
+    pending = results.is_missing | (results.is_failed & retry_failed)
     if shard:
-        todo &= in_shard(study, *shard)
-    writer.write_manifest(is_computing=bool(todo.any()), is_finished=not todo.any())
-    if not todo.any():
+        pending &= in_shard(study, *shard)
+    writer.write_manifest(is_computing=bool(pending.any()), is_finished=not pending.any())
+    if not pending.any():
         return replace(results, manifest=store.read_manifest(folder) or {})
     if most_workers < backend.slots():
         _log.warning("memory is short, so %d of %d workers will run", most_workers, backend.slots())
     try:
-        _Dispatcher(study, backend, most_workers, writer).run(todo, progress)
+        _Dispatcher(study, backend, most_workers, writer).run(pending, progress)
     finally:
         writer.save()
     writer.write_manifest(is_computing=True, is_finished=True)
@@ -94,9 +94,9 @@ class _Dispatcher:
         self._pickled = lru_cache(maxsize=8)(lambda cell: cloudpickle.dumps(study.cells[cell]))
         self._queue: deque[Task] = deque()
 
-    def run(self, todo: NDArray[np.bool_], progress: Progress) -> None:
+    def run(self, pending: NDArray[np.bool_], progress: Progress) -> None:
         # Large cells go first, so that small ones fill the gaps at the end.
-        self._queue.extend(sorted(self._tasks(todo), key=self._draw_cost, reverse=True))
+        self._queue.extend(sorted(self._tasks(pending), key=self._draw_cost, reverse=True))
         total, done = sum(self._cost(task, len(task.replicates)) for task in self._queue), 0.0
         self._backend.prepare(min(self._slots(), len(self._queue)))
         running: dict[Future[Batch], Task] = {}
@@ -116,12 +116,12 @@ class _Dispatcher:
     def _slots(self) -> int:
         return min(self._backend.slots(), self._most_workers)
 
-    def _tasks(self, todo: NDArray[np.bool_]) -> Iterator[Task]:
+    def _tasks(self, pending: NDArray[np.bool_]) -> Iterator[Task]:
         slots = self._slots()
         for index, (cell, start) in enumerate(
             zip(self._study.cells, self._study.starts, strict=True)
         ):
-            needs = todo[start : start + len(cell.measurements)].T
+            needs = pending[start : start + len(cell.measurements)].T
             groups: dict[bytes, list[int]] = {}
             for replicate in np.flatnonzero(needs.any(axis=1)).tolist():
                 groups.setdefault(needs[replicate].tobytes(), []).append(replicate)

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from puffer_sim.cli import options
-from puffer_sim.cli.running import echo_failures
-from puffer_sim.cli.terminal import echo_table, progress_bar
+from puffer_sim.cli.terminal import echo_failures, echo_table, progress_bar
 from puffer_sim.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 from puffer_sim.cli import options
-from puffer_sim.cli.running import echo_failures
-from puffer_sim.cli.terminal import echo_table
+from puffer_sim.cli.terminal import echo_failures, echo_table
 from puffer_sim.errors import InputError
 
 _COLOURS = {
@@ -28,7 +27,7 @@ def plot(**study_options: Any) -> None:
 
         options.require_rows(results, folder)
         click.echo(f"Wrote {', '.join(map(str, write_outputs(results, folder)))}")
-        if missing := results.count_fits(results.is_missing):
+        if missing := results.missing_fits:
             click.echo(f"Note: {missing:,} fits are missing", err=True)
 
 
@@ -46,7 +45,7 @@ def check(**study_options: Any) -> None:
     verdicts, problems = Counter[str](), 0
     for results, folder in loaded:
         click.secho(results.layout.title, bold=True)
-        missing = results.count_fits(results.is_missing)
+        missing = results.missing_fits
         faults = [f"{missing:,} fits are missing from {folder}; run it first"] * bool(missing)
         faults += ["the config has no claims"] * (not results.layout.claims)
         for fault in faults:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from puffer_sim.cli import options
-from puffer_sim.cli.terminal import echo_table, progress_bar
+from puffer_sim.cli.terminal import echo_failures, echo_table, progress_bar
 from puffer_sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def run(
                     retry_failed=retry_failed,
                     progress=progress,
                 )
-            if missing := results.count_fits(results.is_missing):
+            if missing := results.missing_fits:
                 click.echo(f"This shard is stored in {folder}; {missing:,} fits of others are not.")
             else:
                 paths = write_outputs(results, folder)
@@ -89,15 +89,6 @@ def _echo_summary(results: Results) -> None:
         table, caption = overview_table(results), "means over the whole grid"
     click.echo(f"{layout.title}: {caption}")
     echo_table(table)
-
-
-def echo_failures(results: Results) -> bool:
-    from puffer_sim.report.tables import failure_table
-
-    if failed := results.count_fits(results.is_failed):
-        click.echo(f"{failed:,} fits of {results.layout.name} failed, and are not in the means:")
-        echo_table(failure_table(results))
-    return bool(failed)
 
 
 def _describe(study: Study, folder: Path) -> None:
@@ -187,7 +178,7 @@ def merge(folders: tuple[Path, ...], out: Path) -> None:
 
     merge_folders(list(folders), out)
     results = Results.open(out)
-    if missing := results.count_fits(results.is_missing):
+    if missing := results.missing_fits:
         click.echo(f"Merged into {out}; {missing:,} fits are still missing.")
     else:
         click.echo(f"Wrote {', '.join(map(str, write_outputs(results, out)))}")

@@ -11,6 +11,7 @@ import click
 
 if TYPE_CHECKING:
     from puffer_sim.report.tables import Table
+    from puffer_sim.study.results import Results
 
 _LOG_SECONDS = 15
 
@@ -25,6 +26,15 @@ def echo_table(table: Table) -> None:
             for place, (cell, width) in enumerate(zip(line, widths, strict=True))
         ]
         click.secho("  ".join(cells).rstrip(), bold=number == 0)
+
+
+def echo_failures(results: Results) -> bool:
+    from puffer_sim.report.tables import failure_table
+
+    if failed := results.failed_fits:
+        click.echo(f"{failed:,} fits of {results.layout.name} failed, and are not in the means:")
+        echo_table(failure_table(results))
+    return bool(failed)
 
 
 @contextmanager

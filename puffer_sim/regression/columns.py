@@ -45,8 +45,7 @@ class Columns:
             mean = total / n
             shift += mean
             square = np.maximum(square - total * mean, 0.0)
-        lengths = np.sqrt(square)
-        lengths[lengths <= 2 * EPS * n**0.5 * np.abs(shift)] = 0.0
+        lengths = zero_if_constant(np.sqrt(square), shift, n)
         scale = reciprocal(lengths) if unit_length else np.sign(lengths)
         return cls(X, shift, scale, lengths * scale), cross * scale
 
@@ -146,6 +145,11 @@ class Columns:
                 reusable = buffer if buffer is not None and buffer.shape == block.shape else None
                 block = buffer = np.subtract(block, self.center[columns], out=reusable)
             yield rows, columns, block
+
+
+def zero_if_constant(lengths: Floats, means: Floats, n: int) -> Floats:
+    """The lengths of centred columns, with 0 where one is only the rounding of its mean."""
+    return lengths * (lengths > 2 * EPS * n**0.5 * np.abs(means))
 
 
 def _require_in_range(X: NDArray[Any], shift: Floats, squares: Floats) -> None:

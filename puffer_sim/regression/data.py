@@ -38,6 +38,11 @@ class Data:
         self.factorisations: dict[tuple[bool, bool], Factorisation] = {}
         self._standardized: dict[tuple[bool, bool], Standardized] = {}
 
+    @property
+    def effective_n(self) -> int:
+        """The sample size that is left after the covariates."""
+        return self.n - self.n_covariates
+
     @cached_property
     def centered_y(self) -> Floats:
         """Exactly zero if y is constant to within its own rounding."""

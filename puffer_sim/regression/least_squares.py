@@ -3,6 +3,7 @@
 import numpy as np
 
 from puffer_sim.regression.arrays import EPS, Floats, Indices, reciprocal, row_lengths
+from puffer_sim.regression.columns import zero_if_constant
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.kernels import subsets
 from puffer_sim.regression.path import Model
@@ -17,7 +18,7 @@ class Refits:
         self._centers = self._columns.mean(axis=1) * fit_intercept
         self._columns -= self._centers[:, None]
         lengths = row_lengths(self._columns)
-        self._scales = reciprocal(lengths * (lengths > 2 * EPS * data.n**0.5 * abs(self._centers)))
+        self._scales = reciprocal(zero_if_constant(lengths, self._centers, data.n))
         self._columns *= self._scales[:, None]
         y = data.centered_y if fit_intercept else data.y
         self._unit = np.hypot.reduce(y) or 1.0

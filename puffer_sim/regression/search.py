@@ -59,7 +59,7 @@ def prices(n: int, p: int, most: int) -> Floats:
 
 
 def size_cap(data: Data) -> int:
-    n = data.n - data.n_covariates
+    n = data.effective_n
     return max(min(n // 2, n - 2), 0)
 
 
@@ -67,7 +67,7 @@ def search(data: Data, fit_intercept: bool, cap: int) -> Found:
     scaled = data.standardized(fit_intercept, True)
     if not cap or not scaled.correlations.any():
         return _EMPTY
-    n, most = data.n - data.n_covariates, min(cap, data.p)
+    n, most = data.effective_n, min(cap, data.p)
     costs = prices(n, scaled.columns.n_varying, most)
     problem_for = cache(lambda preconditioner: preconditioner.apply(scaled))
     best, size = _EMPTY, min(_FIRST_SIZE, most)

@@ -38,7 +38,7 @@ class _BySize(Selector):
     max_features: int | None = Field(None, ge=1)
 
     def largest_size(self, data: Data) -> int:
-        n = data.n - data.n_covariates
+        n = data.effective_n
         # A refit needs a residual degree of freedom; far before that, the RSS stops being a guide.
         return max(min(self.max_features or int(n / np.log(max(n, 2))), n - 2), 0)
 
@@ -171,5 +171,5 @@ def _refits(data: Data, path: Path, knots: Indices, fit_intercept: bool) -> tupl
 def _bic(fit: "PathFit", knots: Indices, fit_intercept: bool, extra: float) -> Floats:
     refits, masks = _refits(fit.data, fit.path, knots, fit_intercept)
     coefs, rss = refits.fit(masks)
-    n = fit.data.n - fit.data.n_covariates
+    n = fit.data.effective_n
     return n * np.log(rss) + np.count_nonzero(coefs, axis=1) * (np.log(n) + extra)

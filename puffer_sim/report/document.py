@@ -101,7 +101,7 @@ def _section(results: Results, *, with_figure: bool) -> dict[str, Any]:
         "claims": claim_table([judge(results, claim) for claim in layout.claims]),
         "summary": summary_table(results),
         "failures": failure_table(results),
-        "missing": results.count_fits(results.is_missing),
+        "missing": results.missing_fits,
         "config": yaml.safe_dump(
             layout.config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
         ),

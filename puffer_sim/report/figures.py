@@ -59,7 +59,7 @@ def _height(grid: Grid) -> float:
 
 
 def _warning(results: Results, is_cut: bool) -> str:
-    failed, missing = results.count_fits(results.is_failed), results.count_fits(results.is_missing)
+    failed, missing = results.failed_fits, results.missing_fits
     parts = [f"{failed:,} fits failed (crosses mark where)"] * bool(failed)
     parts += [f"{missing:,} fits are missing"] * bool(missing)
     parts += ["there are too many panels to show all"] * is_cut

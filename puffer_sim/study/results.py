@@ -70,7 +70,15 @@ class Results:
     def is_missing(self) -> NDArray[np.bool_]:
         return np.isnan(self.values) & ~self.is_failed
 
-    def count_fits(self, marked: NDArray[np.bool_]) -> int:
+    @property
+    def failed_fits(self) -> int:
+        return self._count_fits(self.is_failed)
+
+    @property
+    def missing_fits(self) -> int:
+        return self._count_fits(self.is_missing)
+
+    def _count_fits(self, marked: NDArray[np.bool_]) -> int:
         """How many pairs of a method and a draw have any marked metric."""
         return int(np.logical_or.reduceat(marked, self.fit_starts).sum())
 

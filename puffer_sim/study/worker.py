@@ -61,6 +61,7 @@ def _unpickle(pickled_cell: bytes) -> Cell:
 
 @cache
 def _use_one_thread(after_users_imports: bool) -> Any:
+    """The argument is only a cache key: users' imports can load thread pools not yet limited."""
     return threadpool_limits(1)
 
 

@@ -15,7 +15,7 @@ from timing import fastest, simulated, table
 
 from puffer_sim import load_results
 from puffer_sim.report.figures import draw
-from puffer_sim.study.loading import load_study
+from puffer_sim.study.config.loading import load_study
 
 FIGURES = [f"fig{number}" for number in range(1, 8)]
 SIZES = {"small": (80, 30), "large": (200, 20_000)}

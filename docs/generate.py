@@ -13,9 +13,9 @@ from puffer_sim import load_results
 from puffer_sim.cli import cli
 from puffer_sim.report.claims import judge
 from puffer_sim.report.document import claim_table, escape_markdown
-from puffer_sim.study import catalogue
-from puffer_sim.study.schema import Claim, Config, Plot
-from puffer_sim.study.source import shipped_configs
+from puffer_sim.study.config import catalogue
+from puffer_sim.study.config.schema import Claim, Config, Plot
+from puffer_sim.study.config.source import shipped_configs
 
 DOCS = Path(__file__).parent
 

@@ -12,7 +12,7 @@ from scipy import stats
 from puffer_sim import load_results, run_study
 from puffer_sim.report import figures, intervals
 from puffer_sim.report.claims import judge
-from puffer_sim.study.schema import Claim
+from puffer_sim.study.config.schema import Claim
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 SMALL_FIGURE_3 = ["--set", "data.design.rho=[0.9]"]

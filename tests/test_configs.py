@@ -3,9 +3,9 @@ import pytest
 import yaml
 from conftest import SMALL_STUDY
 
-from puffer_sim.study.catalogue import json_schema
-from puffer_sim.study.loading import load_study
-from puffer_sim.study.source import shipped_configs
+from puffer_sim.study.config.catalogue import json_schema
+from puffer_sim.study.config.loading import load_study
+from puffer_sim.study.config.source import shipped_configs
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]\n" for i in range(1, 12)

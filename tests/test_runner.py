@@ -14,9 +14,10 @@ from conftest import SMALL_STUDY
 from polars.testing import assert_frame_equal
 
 from puffer_sim import Method, load_results, run_study
-from puffer_sim.study import memory, results, runner, store, worker
-from puffer_sim.study.backends import LocalBackend
-from puffer_sim.study.loading import load_study
+from puffer_sim.study.config.loading import load_study
+from puffer_sim.study.run import memory, runner, worker
+from puffer_sim.study.run.backends import LocalBackend
+from puffer_sim.study.store import files, results
 
 PARTS = """
     import os, time
@@ -57,7 +58,7 @@ def run(study, write, backend):
 
 
 def stored(folder="out"):
-    return len(store.read_rows(Path(folder)))
+    return len(files.read_rows(Path(folder)))
 
 
 def wait_until(condition):
@@ -219,7 +220,7 @@ def test_a_full_disk_or_a_damaged_file_loses_nothing_else(run, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(store.os, "fsync", no_space)
+        patch.setattr(files.os, "fsync", no_space)
         run()
     assert stored() == 16 and not list(Path("out").rglob("*.tmp"))
     assert_frame_equal(run().rows, run(folder="clean").rows)

@@ -17,7 +17,7 @@ from puffer_sim.regression.data import Data
 from puffer_sim.regression.duplicates import representatives
 from puffer_sim.regression.methods import Auto, PathMethod
 from puffer_sim.report.tables import as_csv
-from puffer_sim.study.store import write_whole
+from puffer_sim.study.store.files import write_whole
 from puffer_sim.tables.dataset import Dataset
 
 HALF_SAMPLES = 100

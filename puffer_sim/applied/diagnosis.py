@@ -10,7 +10,7 @@ from puffer_sim.regression.preconditioners import Preconditioner
 from puffer_sim.report.intervals import student
 from puffer_sim.report.tables import Table
 from puffer_sim.simulation.real_designs import RealDesign
-from puffer_sim.study.results import Results
+from puffer_sim.study.store.results import Results
 
 PRECONDITIONERS = ("none", "puffer", "trim", "bounded", "ridge")
 SIGNAL_TO_NOISE = (1, 5, 25)

@@ -60,7 +60,7 @@ def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     """Choose the columns of a data file that explain a response."""
     from puffer_sim.applied.analysis import HALF_SAMPLES, analyse
     from puffer_sim.applied.estimate import choose_method
-    from puffer_sim.study.source import parse, plain
+    from puffer_sim.study.config.source import parse, plain
     from puffer_sim.tables.dataset import read_dataset
 
     reading = dict(given)
@@ -141,9 +141,10 @@ def diagnose(
     from puffer_sim.applied import diagnosis, pictures
     from puffer_sim.report.outputs import write_outputs
     from puffer_sim.simulation.real_designs import File
-    from puffer_sim.study import runner, store
-    from puffer_sim.study.backends import open_backend
-    from puffer_sim.study.loading import load_study
+    from puffer_sim.study.config.loading import load_study
+    from puffer_sim.study.run import runner
+    from puffer_sim.study.run.backends import open_backend
+    from puffer_sim.study.store import files
 
     design = File(**reading)
     n, p = design.matrix.shape
@@ -158,7 +159,7 @@ def diagnose(
         raise click.exceptions.Exit(1)
     spectra = diagnosis.spectra(design.matrix)
     paths = [*write_outputs(results, folder), folder / "spectrum.png"]
-    store.write_whole(paths[-1], pictures.spectrum_plot(spectra))
+    files.write_whole(paths[-1], pictures.spectrum_plot(spectra))
     click.echo(
         f"{n:,} rows and {p:,} distinct predictors, of rank {len(spectra['none']):,} once centred."
     )

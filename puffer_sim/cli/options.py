@@ -11,8 +11,8 @@ import click
 from puffer_sim.errors import InputError
 
 if TYPE_CHECKING:
-    from puffer_sim.study.plan import Study
-    from puffer_sim.study.results import Results
+    from puffer_sim.study.config.plan import Study
+    from puffer_sim.study.store.results import Results
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 RESULTS = Path("results")
@@ -54,7 +54,7 @@ def folder_for(name: str, out: Path | None, *, is_alone: bool) -> Path:
 def load_studies(
     configs: Sequence[str], out: Path | None, **changes: Any
 ) -> list[tuple[Study, Path]]:
-    from puffer_sim.study.loading import load_study
+    from puffer_sim.study.config.loading import load_study
 
     studies = [load_study(config, **changes) for config in configs]
     names = [study.layout.name for study in studies]
@@ -69,8 +69,8 @@ def load_results(
     configs: Sequence[str], out: Path | None, **changes: Any
 ) -> list[tuple[Results, Path]]:
     """Each argument is a config, or a results folder, whose manifest stands in for one."""
-    from puffer_sim.study.identity import code_version
-    from puffer_sim.study.results import Results
+    from puffer_sim.study.store.results import Results
+    from puffer_sim.study.store.version import code_version
 
     folders = {each for each in configs if (Path(each) / "manifest.json").is_file()}
     if folders and any(value not in (None, ()) for value in changes.values()):

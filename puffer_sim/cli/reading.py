@@ -77,7 +77,7 @@ def check(**study_options: Any) -> None:
 def report(configs: tuple[str, ...], out: Path | None, to: Path | None, **changes: Any) -> None:
     """Write one page on some studies; with no CONFIG, on all in the results folder."""
     from puffer_sim.report.document import render_report, require_format
-    from puffer_sim.study.store import write_whole
+    from puffer_sim.study.store.files import write_whole
 
     root = out or options.RESULTS
     to = to or root / "report.html"

@@ -15,8 +15,8 @@ from puffer_sim.cli.terminal import echo_failures, echo_table, progress_bar
 from puffer_sim.errors import InputError
 
 if TYPE_CHECKING:
-    from puffer_sim.study.plan import Study
-    from puffer_sim.study.results import Results
+    from puffer_sim.study.config.plan import Study
+    from puffer_sim.study.store.results import Results
 
 _SHORT_TABLE = 16
 
@@ -54,8 +54,8 @@ def run(
             _describe(study, folder)
         return
     from puffer_sim.report.outputs import write_outputs
-    from puffer_sim.study import runner
-    from puffer_sim.study.backends import open_backend
+    from puffer_sim.study.run import runner
+    from puffer_sim.study.run.backends import open_backend
 
     has_failures = False
     with closing(open_backend(jobs, scheduler)) as backend:
@@ -93,8 +93,8 @@ def _echo_summary(results: Results) -> None:
 
 def _describe(study: Study, folder: Path) -> None:
     from puffer_sim.report.tables import Table
-    from puffer_sim.study import memory
-    from puffer_sim.study.layout import describe
+    from puffer_sim.study.config.layout import describe
+    from puffer_sim.study.run import memory
 
     layout, rows = study.layout, []
     for cell, start in zip(study.cells, study.starts, strict=True):
@@ -132,14 +132,14 @@ def replay(
     **changes: Any,
 ) -> None:
     """Rerun one replicate in this process, with the traceback of any failure."""
-    from puffer_sim.study.loading import load_study
+    from puffer_sim.study.config.loading import load_study
 
     study = load_study(config, **changes)
     import numpy as np
 
     from puffer_sim.report.tables import Table
-    from puffer_sim.study.layout import describe
-    from puffer_sim.study.memory import workers_that_fit
+    from puffer_sim.study.config.layout import describe
+    from puffer_sim.study.run.memory import workers_that_fit
 
     if not all("=" in each for each in where):
         raise InputError("write --where as NAME=VALUE, such as --where rho=0.5")
@@ -173,8 +173,8 @@ def replay(
 def merge(folders: tuple[Path, ...], out: Path) -> None:
     """Gather shards that were stored in separate folders."""
     from puffer_sim.report.outputs import write_outputs
-    from puffer_sim.study.results import Results
-    from puffer_sim.study.store import merge_folders
+    from puffer_sim.study.store.files import merge_folders
+    from puffer_sim.study.store.results import Results
 
     merge_folders(list(folders), out)
     results = Results.open(out)

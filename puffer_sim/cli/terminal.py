@@ -11,7 +11,7 @@ import click
 
 if TYPE_CHECKING:
     from puffer_sim.report.tables import Table
-    from puffer_sim.study.results import Results
+    from puffer_sim.study.store.results import Results
 
 _LOG_SECONDS = 15
 

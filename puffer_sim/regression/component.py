@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from puffer_sim.errors import InputError, unknown
+from puffer_sim.trees import map_leaves, unchanged
 
 FAMILIES: dict[str, type["Component"]] = {}
 
@@ -129,10 +130,9 @@ def explain(error: ErrorDetails) -> str:
 
 
 def _plain(value: Any, view: str) -> Any:
-    if isinstance(value, Settings):
-        return getattr(value, view)()
-    if isinstance(value, Mapping):
-        return {key: _plain(item, view) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_plain(item, view) for item in value]
-    return str(value) if isinstance(value, Path) else value
+    def convert(leaf: Any) -> Any:
+        if isinstance(leaf, Settings):
+            return getattr(leaf, view)()
+        return str(leaf) if isinstance(leaf, Path) else leaf
+
+    return map_leaves(value, convert, rename=unchanged)

@@ -14,9 +14,9 @@ from puffer_sim.errors import unknown
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.report.intervals import interval
 from puffer_sim.simulation.metrics import PROPORTIONS
-from puffer_sim.study.layout import Series, describe
-from puffer_sim.study.results import Results
-from puffer_sim.study.schema import Claim, as_number
+from puffer_sim.study.config.layout import Series, describe
+from puffer_sim.study.config.schema import Claim, as_number
+from puffer_sim.study.store.results import Results
 
 Verdict = Literal["reproduced", "not reproduced", "inconclusive", "missing"]
 _CONFIRM_ALPHA, _REFUTE_ALPHA = 0.05, 0.01

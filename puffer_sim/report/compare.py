@@ -9,7 +9,7 @@ from scipy.special import stdtr
 
 from puffer_sim.errors import InputError
 from puffer_sim.simulation.metrics import PROPORTIONS
-from puffer_sim.study.schema import as_number
+from puffer_sim.study.config.schema import as_number
 
 LEVEL = 2e-5  # for each mean; the paper has about 700
 _TOLERANCE = 1e-6

@@ -11,7 +11,7 @@ import yaml
 from puffer_sim.errors import InputError
 from puffer_sim.report.claims import Judgement, judge
 from puffer_sim.report.tables import Table, failure_table, summary_table
-from puffer_sim.study.results import Results
+from puffer_sim.study.store.results import Results
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},

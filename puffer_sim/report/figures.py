@@ -21,9 +21,9 @@ from puffer_sim.report.style import (
     styles_for,
 )
 from puffer_sim.simulation.metrics import PROPORTIONS
-from puffer_sim.study.layout import show
-from puffer_sim.study.results import Results
-from puffer_sim.study.schema import Plot
+from puffer_sim.study.config.layout import show
+from puffer_sim.study.config.schema import Plot
+from puffer_sim.study.store.results import Results
 
 _PANEL_WIDTH, _PANEL_HEIGHT, _NARROWEST = 3.3, 2.35, 6.4  # inches
 

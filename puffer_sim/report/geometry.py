@@ -9,7 +9,7 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.report.style import BLUE, GREY, RED, SKY, styles_for
-from puffer_sim.study.results import Results
+from puffer_sim.study.store.results import Results
 
 _THREE = (1, 2, 3)
 _NEEDED = [f"coefficient_{j}" for j in _THREE] + [f"gram_{i}_{j}" for i in _THREE for j in range(4)]

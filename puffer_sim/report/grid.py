@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from puffer_sim.report.style import SYMBOLS, WORDS
-from puffer_sim.study.layout import Series, show
-from puffer_sim.study.results import Results
-from puffer_sim.study.schema import Plot
+from puffer_sim.study.config.layout import Series, show
+from puffer_sim.study.config.schema import Plot
+from puffer_sim.study.store.results import Results
 
 MOST_ROWS, MOST_COLUMNS = 12, 8
 Level = tuple[Any, ...]

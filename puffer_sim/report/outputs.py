@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from puffer_sim.report.tables import summary_csv
-from puffer_sim.study.results import Results
-from puffer_sim.study.store import write_whole
+from puffer_sim.study.store.files import write_whole
+from puffer_sim.study.store.results import Results
 
 
 def write_outputs(results: Results, folder: Path) -> list[Path]:

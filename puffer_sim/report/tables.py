@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from puffer_sim.study.layout import show
-from puffer_sim.study.results import Results
+from puffer_sim.study.config.layout import show
+from puffer_sim.study.store.results import Results
 
 
 class Table(NamedTuple):

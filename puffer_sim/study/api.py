@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from puffer_sim.study.backends import open_backend
-from puffer_sim.study.loading import load_study
-from puffer_sim.study.results import Results
-from puffer_sim.study.runner import run
+from puffer_sim.study.config.loading import load_study
+from puffer_sim.study.run.backends import open_backend
+from puffer_sim.study.run.runner import run
+from puffer_sim.study.store.results import Results
 
 
 def run_study(

@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_info
 
 from puffer_sim import __version__
 from puffer_sim.errors import InputError
-from puffer_sim.study.identity import code_version
-from puffer_sim.study.layout import Layout
+from puffer_sim.study.config.layout import Layout
+from puffer_sim.study.store.version import code_version
 
 FORMAT_VERSION = 1
 KEYS = ["cell_key", "method_key", "metric_key"]

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.component import Component
-from puffer_sim.study.schema import as_number, model_for
-from puffer_sim.study.source import Text, assign, guess_type, locate
+from puffer_sim.study.config.schema import as_number, model_for
+from puffer_sim.study.config.source import Text, assign, guess_type, locate
+from puffer_sim.trees import map_leaves, unchanged
 
 MAX_CELLS = 20_000
 Key = tuple[str, ...]
@@ -32,7 +33,7 @@ def expand(tree: Any, annotation: Any, key: Key = (), where: str = "") -> list[V
             return [Variant([tree] if isinstance(tree, str) else tree, {})]
     if isinstance(tree, list) and annotation is Any and tree and isinstance(tree[0], list):
         # With no schema to say that a value is a vector, a second pair of brackets does.
-        return [Variant(_guess_types(item), {key: None}) for item in tree]
+        return [Variant(map_leaves(item, guess_type), {key: None}) for item in tree]
     if isinstance(tree, list):
         if not tree:
             raise InputError(f"{where}: {'.'.join(key)}: the list is empty")
@@ -107,10 +108,19 @@ def leaves(tree: Any, key: Key = ()) -> Iterator[tuple[Key, Any]]:
 
 def follow(tree: Any, parameters: Mapping[Key, Any]) -> Any:
     """Replace each {same_as: name, times: factor} by that data parameter's value."""
-    if not isinstance(tree, Mapping):
-        return tree
-    if "same_as" not in tree:
-        return {name: follow(value, parameters) for name, value in tree.items()}
+    return map_leaves(
+        tree,
+        lambda leaf: _value_followed(leaf, parameters) if _follows(leaf) else leaf,
+        rename=unchanged,
+        is_leaf=lambda branch: _follows(branch) or not isinstance(branch, Mapping),
+    )
+
+
+def _follows(tree: Any) -> bool:
+    return isinstance(tree, Mapping) and "same_as" in tree
+
+
+def _value_followed(tree: Mapping[str, Any], parameters: Mapping[Key, Any]) -> Text:
     name, where = str(tree["same_as"]), locate(tree, ["same_as"])
     steps = tuple(name.split("."))
     found = [value for key, value in parameters.items() if key[-len(steps) :] == steps]
@@ -124,10 +134,6 @@ def follow(tree: Any, parameters: Mapping[Key, Any]) -> Any:
             f"{where}: same_as takes the name of a number, and optionally times: NUMBER"
         )
     return Text(f"{value * factor:.15g}", where)
-
-
-def _guess_types(value: Any) -> Any:
-    return [_guess_types(item) for item in value] if isinstance(value, list) else guess_type(value)
 
 
 def _is_vector(annotation: Any) -> bool:

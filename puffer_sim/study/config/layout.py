@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from puffer_sim.study.schema import Claim, Plot, Selection
+from puffer_sim.study.config.schema import Claim, Plot, Selection
 
 Value = str | int | float | bool
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
-from puffer_sim.study import store
-from puffer_sim.study.identity import code_version
-from puffer_sim.study.layout import Layout, show
+from puffer_sim.study.config.layout import Layout, show
+from puffer_sim.study.store import files
+from puffer_sim.study.store.version import code_version
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Results:
     @classmethod
     def open(cls, folder: Path) -> "Results":
         """What the last run in a folder was asked for. This needs no config and no plugin."""
-        manifest = store.read_manifest(folder)
+        manifest = files.read_manifest(folder)
         if manifest is None:
             raise InputError(f"{folder} holds no results")
         layout = Layout.from_json({**manifest["layout"], "config": manifest["config"]})
@@ -39,8 +39,8 @@ class Results:
     @classmethod
     def read(cls, layout: Layout, folder: Path, code: str | None = None) -> "Results":
         """The rows of one code version: by default this one, or if it has none the fullest."""
-        manifest = store.read_manifest(folder) or {}
-        stored = store.read_rows(folder)
+        manifest = files.read_manifest(folder) or {}
+        stored = files.read_rows(folder)
         rows = matching(layout, stored)
         if code is None:
             counts = dict(rows["code"].value_counts().sort("code").rows())
@@ -134,8 +134,8 @@ def matching(layout: Layout, stored: pl.DataFrame) -> pl.DataFrame:
     """The stored rows that the layout asks for, with their `row` and `series` numbers."""
     keys = series_keys(layout).with_row_index("series").cast({"series": pl.Int64})
     rows = stored.with_row_index("row").filter(pl.col("replicate") < layout.replicates)
-    return rows.join(keys, store.KEYS)
+    return rows.join(keys, files.KEYS)
 
 
 def series_keys(layout: Layout) -> pl.DataFrame:
-    return pl.DataFrame({key: [getattr(each, key) for each in layout.series] for key in store.KEYS})
+    return pl.DataFrame({key: [getattr(each, key) for each in layout.series] for key in files.KEYS})

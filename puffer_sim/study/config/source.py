@@ -9,6 +9,7 @@ from typing import Any, Self
 import yaml
 
 from puffer_sim.errors import InputError, unknown
+from puffer_sim.trees import map_leaves
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 250_000  # after aliases are expanded
@@ -34,7 +35,7 @@ class Text(str):
 
 
 def shipped_configs() -> dict[str, Path]:
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parents[2]
     # A wheel has them inside the package; a checkout has them beside it.
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     return {path.stem: path for path in sorted(folder.rglob("*.yaml"))}
@@ -203,11 +204,7 @@ def locate(tree: Any, location: Iterable[str | int]) -> str:
 
 def plain(tree: Any) -> Any:
     """Without the lines."""
-    if isinstance(tree, Mapping):
-        return {str(key): plain(value) for key, value in tree.items()}
-    if isinstance(tree, list | tuple):
-        return [plain(item) for item in tree]
-    return str(tree) if isinstance(tree, Text) else tree
+    return map_leaves(tree, lambda leaf: str(leaf) if isinstance(leaf, Text) else leaf)
 
 
 def guess_type(value: Any) -> Any:

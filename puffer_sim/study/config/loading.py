@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from puffer_sim.study.source import find_config, override, read_config
+from puffer_sim.study.config.source import find_config, override, read_config
+from puffer_sim.trees import map_leaves, unchanged
 
 if TYPE_CHECKING:
-    from puffer_sim.study.plan import Study
+    from puffer_sim.study.config.plan import Study
 
 
 def load_study(
@@ -27,7 +28,7 @@ def load_study(
     for assignment in [*overrides, *(f"{k}={v}" for k, v in options.items() if v is not None)]:
         override(tree, assignment)
     # Only now the numerical code, so that a file past a limit is refused at once.
-    from puffer_sim.study.plan import plan
+    from puffer_sim.study.config.plan import plan
 
     strict = all(each.startswith("plot") for each in overrides)
     return plan(tree, name or stem, ancestors, strict=strict)
@@ -35,8 +36,6 @@ def load_study(
 
 def _copied(tree: Any) -> Any:
     """Tuples, ranges and NumPy's values, as the lists and numbers that YAML would give."""
-    if isinstance(tree, Mapping):
-        return {key: _copied(value) for key, value in tree.items()}
-    if isinstance(tree, list | tuple | range):
-        return [_copied(item) for item in tree]
-    return tree.tolist() if hasattr(tree, "tolist") else tree
+    return map_leaves(
+        tree, lambda leaf: leaf.tolist() if hasattr(leaf, "tolist") else leaf, rename=unchanged
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 import psutil
 
 from puffer_sim.errors import InputError
-from puffer_sim.study.cell import Cell
+from puffer_sim.simulation.cell import Cell
 
 _PROCESS_BYTES = 250 << 20
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from puffer_sim.regression.component import FAMILIES, Component, Settings
 from puffer_sim.simulation import metrics  # noqa: F401  (registers its kinds, and the methods')
 from puffer_sim.simulation.draw import DataSettings
-from puffer_sim.study.schema import Claim, Config, Plot, describe_range
+from puffer_sim.study.config.schema import Claim, Config, Plot, describe_range
 
 ORDER = ("design", "signal", "noise", "method", "preconditioner", "penalty", "selector", "metric")
 

@@ -14,12 +14,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from puffer_sim.errors import InputError
-from puffer_sim.study import memory, store
-from puffer_sim.study.backends import Backend
-from puffer_sim.study.identity import code_version
-from puffer_sim.study.plan import Study
-from puffer_sim.study.results import Results, matching, series_keys
-from puffer_sim.study.worker import Batch, CodeMismatchError
+from puffer_sim.study.config.plan import Study
+from puffer_sim.study.run import memory
+from puffer_sim.study.run.backends import Backend
+from puffer_sim.study.run.worker import Batch, CodeMismatchError
+from puffer_sim.study.store import files
+from puffer_sim.study.store.results import Results, matching, series_keys
+from puffer_sim.study.store.version import code_version
 
 Progress = Callable[[float], None]
 _LARGEST_TASK = 2000
@@ -45,14 +46,14 @@ def run(
 ) -> Results:
     """`shard` (I, N) keeps to every N-th replicate. `progress` is told the share that is done."""
     most_workers = memory.workers_that_fit(study.cells) if backend.is_local else 1 << 30
-    writer = store.Writer(folder, study.layout)
+    writer = files.Writer(folder, study.layout)
     results = _with_inherited_rows(study, folder, writer)
     pending = results.is_missing | (results.is_failed & retry_failed)
     if shard:
         pending &= in_shard(study, *shard)
     writer.write_manifest(is_computing=bool(pending.any()), is_finished=not pending.any())
     if not pending.any():
-        return replace(results, manifest=store.read_manifest(folder) or {})
+        return replace(results, manifest=files.read_manifest(folder) or {})
     if most_workers < backend.slots():
         _log.warning("memory is short, so %d of %d workers will run", most_workers, backend.slots())
     try:
@@ -69,17 +70,17 @@ def in_shard(study: Study, index: int, count: int) -> NDArray[np.bool_]:
     return (offsets[:, None] + np.arange(study.layout.replicates)) % count == index % count
 
 
-def _with_inherited_rows(study: Study, folder: Path, writer: store.Writer) -> Results:
+def _with_inherited_rows(study: Study, folder: Path, writer: files.Writer) -> Results:
     """Copy in what the folders of the studies that this one extends already hold."""
     results = Results.read(study.layout, folder, code_version())
     for name in study.ancestors if results.is_missing.any() else ():
-        rows = matching(study.layout, store.read_rows(folder.resolve().parent / name))
+        rows = matching(study.layout, files.read_rows(folder.resolve().parent / name))
         rows = rows.filter(pl.col("code") == code_version())
         rows = rows.filter(
             results.is_missing[rows["series"].to_numpy(), rows["replicate"].to_numpy()]
         )
         if len(rows):
-            writer.add(rows.select(store.ROWS.names()))
+            writer.add(rows.select(files.ROWS.names()))
             writer.save()
             results = Results.read(study.layout, folder, code_version())
     return results
@@ -87,7 +88,7 @@ def _with_inherited_rows(study: Study, folder: Path, writer: store.Writer) -> Re
 
 class _Dispatcher:
     def __init__(
-        self, study: Study, backend: Backend, most_workers: int, writer: store.Writer
+        self, study: Study, backend: Backend, most_workers: int, writer: files.Writer
     ) -> None:
         self._study, self._backend, self._most_workers = study, backend, most_workers
         self._writer, self._keys = writer, series_keys(study.layout)

@@ -13,8 +13,8 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from puffer_sim.regression.arrays import Floats
-from puffer_sim.study.cell import Cell
-from puffer_sim.study.identity import code_version
+from puffer_sim.simulation.cell import Cell
+from puffer_sim.study.store.version import code_version
 
 # Results go back this often, which bounds what a crash can lose.
 _BATCH_SECONDS = 0.5

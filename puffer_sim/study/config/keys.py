@@ -2,16 +2,10 @@
 
 import hashlib
 import json
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-import numba
-import numpy
-import scipy
-
 from puffer_sim.regression.component import Settings
-from puffer_sim.study.plugins import code_of
+from puffer_sim.study.config.plugins import code_of
 
 
 def digest(*parts: Any) -> str:
@@ -26,14 +20,3 @@ def key_of(settings: Settings, *more: Any) -> str:
         for part in settings.parts()
     ]
     return digest(settings.identity(), list(filter(None, outside)), *more)
-
-
-@cache
-def code_version() -> str:
-    """Changes with the code that computes rows, and with the libraries that it runs on."""
-    package = Path(__file__).parents[1]
-    files = [*package.glob("regression/**/*.py"), *package.glob("simulation/*.py")]
-    sources = sorted(
-        path.read_text(encoding="utf-8") for path in [*files, package / "study/cell.py"]
-    )
-    return digest(sources, numpy.__version__, scipy.__version__, numba.__version__)

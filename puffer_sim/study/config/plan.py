@@ -9,16 +9,17 @@ from typing import Any, NamedTuple
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.component import Component, Settings
 from puffer_sim.regression.methods import Method, PathMethod
+from puffer_sim.simulation.cell import Cell, Measurement
 from puffer_sim.simulation.draw import DataSettings
 from puffer_sim.simulation.metrics import Metric
-from puffer_sim.study import sweep
-from puffer_sim.study.cell import Cell, Measurement
-from puffer_sim.study.identity import digest, key_of
-from puffer_sim.study.layout import Layout, Series, Value, show
-from puffer_sim.study.plugins import load_plugin
-from puffer_sim.study.schema import Config, Selection, model_for, validate
-from puffer_sim.study.source import guess_type, locate, plain
-from puffer_sim.study.sweep import Key, Variant
+from puffer_sim.study.config import sweep
+from puffer_sim.study.config.keys import digest, key_of
+from puffer_sim.study.config.layout import Layout, Series, Value, show
+from puffer_sim.study.config.plugins import load_plugin
+from puffer_sim.study.config.schema import Config, Selection, model_for, validate
+from puffer_sim.study.config.source import guess_type, locate, plain
+from puffer_sim.study.config.sweep import Key, Variant
+from puffer_sim.trees import map_leaves
 
 MAX_SERIES = 500_000
 MAX_ROWS = 50_000_000
@@ -243,11 +244,7 @@ def _require_known_names(layout: Layout, tree: Mapping[str, Any]) -> None:
 def _resolved(tree: Any, config: Config) -> dict[str, Any]:
     """The config after `extends` and overrides, as plain data."""
 
-    def typed(part: Any) -> Any:
-        if isinstance(part, Mapping):
-            return {str(key): typed(value) for key, value in part.items()}
-        if isinstance(part, list | tuple):
-            return [typed(item) for item in part]
-        return part.settings() if isinstance(part, Settings) else plain(guess_type(part))
+    def typed(leaf: Any) -> Any:
+        return leaf.settings() if isinstance(leaf, Settings) else plain(guess_type(leaf))
 
-    return {**typed(tree), "seed": config.seed, "replicates": config.replicates}
+    return {**map_leaves(tree, typed), "seed": config.seed, "replicates": config.replicates}

@@ -8,8 +8,8 @@ from typing import Any
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.warm_up import compile_kernels
-from puffer_sim.study import worker
-from puffer_sim.study.worker import Batch
+from puffer_sim.study.run import worker
+from puffer_sim.study.run.worker import Batch
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.component import Component, Settings, explain, invalid
-from puffer_sim.study.source import locate, plain
+from puffer_sim.study.config.source import locate, plain
 
 Item = TypeVar("Item")
 Validated = TypeVar("Validated", bound=Settings)

@@ -1,0 +1,1 @@
+"""Computing the rows that a folder lacks, here or on a cluster."""

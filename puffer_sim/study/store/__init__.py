@@ -1,0 +1,1 @@
+"""A results folder, and what is read back from it."""

@@ -1,0 +1,30 @@
+"""The version of the code that computes rows. Rows of two versions are never mixed."""
+
+from functools import cache
+from pathlib import Path
+
+import numba
+import numpy
+import scipy
+
+from puffer_sim.study.config.keys import digest
+
+_PACKAGE = Path(__file__).parents[2]
+# Every other file counts, wherever it is moved to. The import rules keep a cell's work out of these
+# folders, except for `tables`, whose output is itself part of a cell's key.
+_NOT_NUMERICAL = {"applied", "cli", "report", "study", "tables"}
+
+
+def numerical_files() -> list[Path]:
+    return [
+        path
+        for path in _PACKAGE.rglob("*.py")
+        if path.relative_to(_PACKAGE).parts[0] not in _NOT_NUMERICAL
+    ]
+
+
+@cache
+def code_version() -> str:
+    """Changes with the code that computes rows, and with the libraries that it runs on."""
+    sources = sorted(path.read_text(encoding="utf-8") for path in numerical_files())
+    return digest(sources, numpy.__version__, scipy.__version__, numba.__version__)

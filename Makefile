@@ -7,7 +7,6 @@ FIGURES := fig1 fig2 fig3 fig4 fig5 fig6 fig7
 PAPER := $(FIGURES) fig4_fixed_size fig7_high_rho theorem1 theorems2_3
 BEYOND := $(basename $(notdir $(wildcard configs/beyond/*.yaml)))
 IN_R := $(basename $(notdir $(wildcard reference/*.csv)))
-KERNELS := $(wildcard puffer_sim/regression/kernels/*.py)
 
 .PHONY: figures test lint check beyond renew bench
 
@@ -53,17 +52,11 @@ bench: .venv-bench/peers
 	$(@D)/$(BIN)/python -m pip install -q "pip>=25.1"
 	touch $@
 
-.venv/installed: .venv/pip pyproject.toml
+.venv/runtime: .venv/pip pyproject.toml
 	$(PY) -m pip install -q -e .
 	touch $@
 
-# Numba does not notice that a kernel's callee in another file has changed.
-.venv/runtime: .venv/installed $(KERNELS)
-	rm -f puffer_sim/regression/kernels/__pycache__/*.nb[ic]
-	$(PY) -c "from puffer_sim.regression.warm_up import compile_kernels; compile_kernels()"
-	touch $@
-
-.venv/tools: .venv/installed | .venv/runtime
+.venv/tools: .venv/runtime
 	$(PY) -m pip install -q -e ".[dask]" --group test --group lint
 	$(PY) -m pip install -q --only-binary python-glmnet -e ".[glmnet]" || echo "No glmnet here: its tests will be skipped."
 	touch $@

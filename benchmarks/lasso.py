@@ -1,7 +1,6 @@
 """The exact Lasso path beside scikit-learn's lars_path, which must find the same knots."""
 
 import tempfile
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from matplotlib.figure import Figure
 from selection_designs import real_design
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import lars_path
-from timing import RAW, fastest, ms, simulated, table
+from timing import RAW, fastest, ms, peak_bytes, simulated, table
 
 from puffer_sim import fit_path
 from puffer_sim.report.style import BLUE, GREY, house_style, plain_numbers, render
@@ -110,10 +109,7 @@ def scaling_section():
         for options in ({}, {"preconditioner": "puffer"}, {"penalty": "enet"}, {"penalty": "mcp"}):
             small, _ = fastest(lambda o=options: fit_path(tenth, y, max_features=40, **o))
             large, _ = fastest(lambda o=options: fit_path(X, y, max_features=40, **o))
-            tracemalloc.start()
-            fit_path(X, y, max_features=40, **options)
-            share = tracemalloc.get_traced_memory()[1] / X.nbytes
-            tracemalloc.stop()
+            share = peak_bytes(lambda o=options: fit_path(X, y, max_features=40, **o)) / X.nbytes
             name = next(iter(options.values()), "lasso")
             rows.append([name, ms(small), ms(large), f"{large / small:.1f}", f"{share:.0%}"])
     return table(["Fit", "p = 20,000, ms", "p = 200,000, ms", "Ratio", "Extra memory / X"], rows)

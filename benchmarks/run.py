@@ -16,6 +16,8 @@ from generate import fill
 SECTIONS = {
     "lasso": "lasso.section",
     "puffer": "lasso.puffer_section",
+    "sketched": "sketched.section",
+    "sparse": "sparse.section",
     "scaling": "lasso.scaling_section",
     "penalties": "penalties.section",
     "selection": "selection.section",

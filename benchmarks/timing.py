@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import tracemalloc
 import warnings
 from time import perf_counter
 
@@ -20,6 +21,15 @@ def fastest(job, budget=1.0):
             result = job()
         times.append(perf_counter() - start)
     return min(times), result
+
+
+def peak_bytes(job):
+    """The most memory that a job's arrays hold at once."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def simulated(n, p, rho, seed=101, s=20):

@@ -8,9 +8,10 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the command line starts without NumPy.
 _HOMES = {
     "fit_path": "regression.api",
+    "precondition": "regression.api",
     "irrepresentable": "regression.api",
-    "Path": "regression.path",
-    "Model": "regression.path",
+    "Path": "regression.path.path",
+    "Model": "regression.path.path",
     "PufferRegressor": "applied.estimator",
     "run_study": "study.api",
     "load_results": "study.api",
@@ -18,11 +19,11 @@ _HOMES = {
     "Signal": "simulation.signals",
     "Noise": "simulation.noise",
     "Metric": "simulation.metrics",
-    "Preconditioner": "regression.preconditioners",
-    "Penalty": "regression.penalties",
-    "Piece": "regression.penalties",
-    "Selector": "regression.selectors",
-    "Method": "regression.methods",
+    "Preconditioner": "regression.precondition.preconditioners",
+    "Penalty": "regression.path.penalties",
+    "Piece": "regression.path.penalties",
+    "Selector": "regression.select.selectors",
+    "Method": "regression.default.method",  # by way of the last built-in kind, to register it
     "InputError": "errors",
     "PathError": "errors",
 }
@@ -34,13 +35,14 @@ if TYPE_CHECKING:
     from puffer_sim.errors import PathError as PathError
     from puffer_sim.regression.api import fit_path as fit_path
     from puffer_sim.regression.api import irrepresentable as irrepresentable
-    from puffer_sim.regression.methods import Method as Method
-    from puffer_sim.regression.path import Model as Model
-    from puffer_sim.regression.path import Path as Path
-    from puffer_sim.regression.penalties import Penalty as Penalty
-    from puffer_sim.regression.penalties import Piece as Piece
-    from puffer_sim.regression.preconditioners import Preconditioner as Preconditioner
-    from puffer_sim.regression.selectors import Selector as Selector
+    from puffer_sim.regression.api import precondition as precondition
+    from puffer_sim.regression.path.path import Model as Model
+    from puffer_sim.regression.path.path import Path as Path
+    from puffer_sim.regression.path.penalties import Penalty as Penalty
+    from puffer_sim.regression.path.penalties import Piece as Piece
+    from puffer_sim.regression.precondition.preconditioners import Preconditioner as Preconditioner
+    from puffer_sim.regression.select.methods import Method as Method
+    from puffer_sim.regression.select.selectors import Selector as Selector
     from puffer_sim.simulation.designs import Design as Design
     from puffer_sim.simulation.metrics import Metric as Metric
     from puffer_sim.simulation.noise import Noise as Noise

@@ -26,7 +26,6 @@ def explicit_problem(X, y, kind="none", fit_intercept=True, standardize=True, no
     lengths = np.where(varying, lengths if standardize else 1.0, 1.0)
     Z = Z * varying / lengths
     U, d, _ = np.linalg.svd(Z, full_matrices=False)
-    null = U[:, d <= 1e-11 * d[0]]
     U, d = U[:, d > 1e-11 * d[0]], d[d > 1e-11 * d[0]]
     tau = np.median(d) / 2
     gains = {
@@ -39,8 +38,6 @@ def explicit_problem(X, y, kind="none", fit_intercept=True, standardize=True, no
     F = np.eye(n)
     if kind in gains:
         F = U * gains[kind] @ U.T
-        if kind in ("bounded", "ridge") and n <= X.shape[1]:
-            F += null @ null.T / tau
     elif kind == "correlation_sifting":
         F -= np.outer(U[:, 0], U[:, 0])
     elif kind == "latent_model":
@@ -55,13 +52,13 @@ def explicit_problem(X, y, kind="none", fit_intercept=True, standardize=True, no
     return F @ Z, F @ t, lengths, varying
 
 
-def kkt_error(path, A, t, lengths, varying, penalty="lasso", gamma=3.7, l1_ratio=0.5):
+def kkt_error(path, A, t, lengths, varying, penalty="lasso", gamma=3.7, l1_ratio=0.5, factors=1.0):
     """The worst violation at the knots and, for linear paths, between them; over lambda_max."""
     lambdas, B = path.lambdas, path.coefs.toarray() * lengths
     if penalty != "enet":
         lambdas = np.append(lambdas, (lambdas[1:] + lambdas[:-1]) / 2)
         B = np.vstack([B, (B[1:] + B[:-1]) / 2])
-    lam, size = lambdas[:, None], np.abs(B)
+    lam, size = lambdas[:, None] * factors, np.abs(B)
     c = np.linalg.norm(A) / np.sqrt(varying.sum())
     slope = {
         "lasso": lam + 0 * size,

@@ -12,8 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from puffer_sim import PufferRegressor, fit_path
+from puffer_sim.applied import estimate
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.partial import PartialFit
+from puffer_sim.regression.default.partial import PartialFit
 
 
 def rss(X, y, columns):
@@ -103,3 +104,94 @@ def test_it_works_in_a_grid_search_over_a_pipeline():
     grid = {"pufferregressor__preconditioner": ["auto", "trim", {"kind": "ridge", "tau": 2}]}
     search = GridSearchCV(make_pipeline(StandardScaler(), PufferRegressor()), grid, cv=3).fit(X, y)
     assert search.cv_results_["mean_test_score"].min() > 0.9
+
+
+def uneven_noise(seed):
+    rng = np.random.default_rng(seed)
+    X, scales = rng.standard_normal((120, 200)), np.where(np.arange(120) % 3, 0.5, 50)
+    return X, 3 * X[:, :4].sum(axis=1) + scales * rng.standard_normal(120), scales
+
+
+@pytest.mark.parametrize("selector", ["ebic", "cv"])
+def test_weights_reach_selection_and_the_refit(selector):
+    X, y, scales = uneven_noise(0)
+    models = [
+        PufferRegressor(selector=selector).fit(X, y, sample_weight=scales**-2),
+        PufferRegressor(selector=selector).fit(X, y, sample_weight=np.round(1e4 / scales**2)),
+        PufferRegressor(selector=selector).fit(X, y, noise_scales=scales),
+        PufferRegressor("gls", selector=selector).fit(X, y, noise_scales=scales),
+    ]
+    for model in models:
+        assert model.support_[:4].all() and model.support_.sum() <= 6
+        design = np.column_stack([np.ones(120), X[:, model.support_]]) / scales[:, None]
+        expected = np.linalg.lstsq(design, y / scales, rcond=None)[0]
+        assert_allclose([model.intercept_, *model.coef_[model.support_]], expected)
+
+
+@pytest.mark.parametrize("preconditioner", ["auto", "none"])
+def test_whole_weights_count_rows_in_a_table_of_discrete_values(preconditioner):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (3000, 4))
+    y = rng.random(3000) < 0.4 + 0.15 * X[:, 1]
+    table, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    counted = PufferRegressor(preconditioner).fit(table[:, :4], table[:, 4], sample_weight=counts)
+    assert list(counted.support_) == [False, True, False, False]
+    assert_allclose(counted.coef_, PufferRegressor(preconditioner).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("preconditioner", ["auto", "none"])
+def test_copies_of_rows_are_no_evidence(preconditioner):
+    X, y, beta = equicorrelated(0, 60, 100)
+    model = PufferRegressor(preconditioner).fit(np.tile(X, (5, 1)), np.tile(y, 5))
+    assert_allclose(model.coef_, PufferRegressor(preconditioner).fit(X, y).coef_)
+    assert model.support_[beta != 0].all()
+
+
+def test_a_wandering_path_is_followed_to_its_end_or_reported(monkeypatch):
+    X, y, beta = equicorrelated(1, 250, 256, rho=0.85, s=20)
+    y += X @ (np.abs(beta) - beta)
+    assert fit_path(X, y, penalty="mcp", max_features=45).stop_reason == "max_steps"
+    assert_array_equal(PufferRegressor(penalty="mcp").fit(X, y).support_, beta != 0)
+    monkeypatch.setattr(estimate, "_PATIENT_STEPS", 50)
+    with pytest.warns(UserWarning, match="stopped after 50 steps"):
+        PufferRegressor(penalty="mcp").fit(X, y)
+
+
+@pytest.mark.parametrize("parts", [{}, {"preconditioner": "puffer"}, {"penalty": "enet"}])
+def test_a_pickle_holds_no_data(parts):
+    X, y, _ = equicorrelated(0, 200, 500)
+    model = PufferRegressor(keep=[9], **parts).fit(X, y)
+    pickled = pickle.dumps(model)
+    assert not any(value.tobytes() in pickled for value in [*y, *X[0], *X[:, 0], *X[:, 9]])
+    assert len(pickled) < X.nbytes / 5
+    restored = pickle.loads(pickled)
+    assert_array_equal(restored.predict(X), model.predict(X))
+    if parts:
+        assert_array_equal(restored.path_.intercepts, model.path_.intercepts)
+        assert model.path_.coef_at(1e-3).any()
+        with pytest.raises(ValueError, match="pickled"):
+            restored.path_.coef_at(1e-3)
+
+
+def test_masked_values_are_refused():
+    X, y, _ = equicorrelated(0, 30, 8)
+    for arrays in [(np.ma.masked_greater(X, 2), y), (X, np.ma.masked_greater(y, 2))]:
+        with pytest.raises(ValueError, match="masked"):
+            PufferRegressor().fit(*arrays)
+    with pytest.raises(ValueError, match="masked"):
+        PufferRegressor().fit(X, y).predict(np.ma.masked_greater(X, 2))
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [
+        {"kind": "fixed_size", "size": 9},
+        {"kind": "fixed_lambda", "value": 0.01},
+        {"kind": "fixed_norm", "norm": 100},
+    ],
+)
+def test_max_features_caps_a_fixed_selector(selector):
+    X, y, _ = equicorrelated(0, 50, 30)
+    model = PufferRegressor(selector=selector, max_features=3, keep=[20]).fit(X, y)
+    assert model.support_.sum() == 4 and model.hit_cap_
+    assert PufferRegressor(selector=selector).fit(X, y).support_.sum() >= 9

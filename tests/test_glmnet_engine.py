@@ -41,3 +41,22 @@ def test_without_the_extra_the_message_names_it(monkeypatch):
         fit_path(np.eye(3), [1, 2, 4], engine="glmnet")
     with pytest.raises(ValueError, match="lasso and enet"):
         fit_path(np.eye(3), [1, 2, 4], engine="glmnet", penalty="mcp")
+
+
+def test_the_engines_agree_on_weights_and_penalty_factors():
+    pytest.importorskip("glmnet")
+    (X, y, _), rng = equicorrelated(1, 40, 30), np.random.default_rng(1)
+    options = {"sample_weight": rng.gamma(2, 1, 40), "penalty_factor": rng.choice([0, 1, 3], 30)}
+    theirs = fit_path(X, y, penalty="enet", engine="glmnet", **options)
+    ours = fit_path(X, y, penalty="enet", **options)
+    expected = [ours.coef_at(lam) for lam in theirs.lambdas]
+    assert_allclose(theirs.coefs.toarray(), expected, atol=1e-3)
+
+
+def test_both_engines_stop_early_at_the_same_lambda():
+    pytest.importorskip("glmnet")
+    X, y, _ = equicorrelated(0, 100, 12, sigma=0.1)
+    penalty = {"kind": "enet", "refine": False, "stop_early": True}
+    theirs = fit_path(X, y, penalty=penalty, engine="glmnet")
+    assert len(theirs.lambdas) < 100
+    assert_allclose(theirs.lambdas, fit_path(X, y, penalty=penalty).lambdas)

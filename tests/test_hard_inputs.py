@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import PENALTIES, PRECONDITIONERS, equicorrelated
+from scipy.sparse import csr_array
 
-from puffer_sim import PufferRegressor, fit_path
+from puffer_sim import PufferRegressor, fit_path, precondition
 
 RAW = {"fit_intercept": False, "standardize": False}
 
@@ -114,8 +115,52 @@ def test_a_large_memory_map_is_not_copied(tmp_path, dtype):
         ([[1], [2]], [1, 2], {"penalty": {"kind": "mcp", "gamma": 1}}, "gamma"),
         ([[1], [2]], [1, 2], {"preconditioner": "gls"}, "noise_scales"),
         ([[1], [2]], [1, 2], {"max_features": 0}, "max_features"),
+        ([[1], [2]], [1, 2], {"sample_weight": [1, -1]}, "sample_weight cannot be negative"),
+        ([[1], [2]], [1, 2], {"sample_weight": [0, 0]}, "zero in every row"),
+        ([[1], [2]], [1, 2], {"penalty_factor": [1, 1]}, "1 columns, penalty_factor has 2"),
+        (csr_array([[1, 0], [2, np.nan]]), [1, 2], {}, "column 1 of X contains NaN"),
+        (csr_array([[1j], [2]]), [1, 2], {}, "real numbers"),
     ],
 )
 def test_bad_arrays_name_the_cause(X, y, options, cause):
     with pytest.raises(ValueError, match=cause):
         fit_path(X, y, **options)
+
+
+def test_sifting_when_the_leading_singular_values_tie():
+    X = np.eye(19)[np.arange(95) % 19]
+    FX, _ = precondition(X, np.sin(np.arange(95)), "correlation_sifting")
+    assert_allclose(np.linalg.svd(FX, compute_uv=False)[:18] ** 2, [19 / 18] * 17 + [0], atol=1e-12)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("penalty", ["lasso", "mcp", "scad"])
+def test_rounding_does_not_enter_after_sifting(penalty, intercept):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        year = rng.integers(1990, 2021, 60).astype(float)
+        X, y = np.column_stack([year, year**2]), 0.1 * year + rng.standard_normal(60)
+        options = {"preconditioner": "correlation_sifting", "standardize": False}
+        path = fit_path(X, y, penalty=penalty, fit_intercept=intercept, **options)
+        # One direction is left, so one column is all that can enter.
+        assert list(path.columns) == [0] and path.stop_reason == "complete"
+
+
+@pytest.mark.parametrize("tau", [None, 0.1])
+@pytest.mark.parametrize("kind", ["bounded", "ridge"])
+def test_null_directions_get_no_gain(kind, tau):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((30, 6)) @ rng.standard_normal((6, 50)), rng.standard_normal(30)
+    options = {"penalty": "enet", "preconditioner": {"kind": kind, "tau": tau}, **RAW}
+    inside = X @ np.linalg.lstsq(X, y, rcond=None)[0]
+    expected = fit_path(X, inside, **options)
+    lam = expected.lambdas[0] / 10
+    assert_allclose(fit_path(X, y, **options).coef_at(lam), expected.coef_at(lam), atol=1e-9)
+
+
+def test_screening_honours_each_limit():
+    X, y, _ = equicorrelated(0, 30, 100)
+    lam = fit_path(X, y, penalty="holp").lambdas[5:7].mean()
+    path = fit_path(X, y, penalty="holp", min_lambda=lam)
+    assert (len(path.lambdas), path.stop_reason) == (7, "min_lambda")
+    assert fit_path(X, y, penalty="holp", max_steps=3).stop_reason == "max_steps"

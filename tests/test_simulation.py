@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from oracles import equicorrelated, explicit_problem
 
 from puffer_sim import Design, Method, Metric, Model, fit_path, irrepresentable
-from puffer_sim.regression.conditions import Conditions, visits
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.preconditioners import Puffer
+from puffer_sim.regression.path.conditions import Conditions, visits
+from puffer_sim.regression.precondition.preconditioners import Puffer
 from puffer_sim.simulation.draw import DataSettings
 from puffer_sim.simulation.metrics import Trial
 

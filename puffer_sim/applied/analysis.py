@@ -14,8 +14,10 @@ from puffer_sim.applied.estimate import Estimate, estimate, half_sample_supports
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Indices
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.duplicates import representatives
-from puffer_sim.regression.methods import Auto, PathMethod
+from puffer_sim.regression.default.method import Auto
+from puffer_sim.regression.matrix.duplicates import first_twins
+from puffer_sim.regression.matrix.predictors import Predictors
+from puffer_sim.regression.select.methods import PathMethod
 from puffer_sim.report.tables import as_csv
 from puffer_sim.study.store.files import write_whole
 from puffer_sim.tables.dataset import Dataset
@@ -87,6 +89,7 @@ class Analysis:
             *self.dataset.notes,
             *[f"{constant} constant columns can never be chosen"] * bool(constant),
             *[f"{repeated} columns repeat an earlier one"] * bool(repeated),
+            *filter(None, [self.chosen.early_stop]),
         ]
 
     def save(self, folder: Path, source: Path, options: dict[str, Any]) -> list[Path]:
@@ -116,17 +119,20 @@ def analyse(
     track: Callable[[Iterable[Indices]], Iterable[Indices]] = iter,
 ) -> Analysis:
     assert dataset.y is not None
-    data, first_twin = Data(dataset.X, dataset.y), representatives(dataset.X)
+    predictors = Predictors.of(dataset.X)
+    first_twin = first_twins(predictors.matrix())
+    if dataset.kept:
+        predictors = Predictors(predictors.storage, covariates=dataset.kept)
+    data = Data(predictors, dataset.y)
     plain = PathMethod(fit_intercept=method.fit_intercept)
     if isinstance(method, PathMethod):
-        plain = plain.model_copy(update={"selector": method.selector})
-    chosen, lasso = (estimate(data, each, dataset.kept) for each in (method, plain))
+        shared = {"selector": method.selector, "max_features": method.max_features}
+        plain = plain.model_copy(update=shared)
+    chosen, lasso = (estimate(data, each) for each in (method, plain))
     stability = None
     if stability_seed is not None:
         counts = np.zeros(data.p, int)
-        for support in track(
-            half_sample_supports(data, method, dataset.kept, HALF_SAMPLES, stability_seed)
-        ):
+        for support in track(half_sample_supports(data, method, HALF_SAMPLES, stability_seed)):
             counts[np.unique(first_twin[support])] += 1
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         stability = {int(j): float(counts[j] / HALF_SAMPLES) for j in order}

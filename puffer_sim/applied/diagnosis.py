@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from puffer_sim.regression.arrays import Floats
-from puffer_sim.regression.data import Data
-from puffer_sim.regression.preconditioners import Preconditioner
+from puffer_sim.regression.matrix.predictors import Predictors
+from puffer_sim.regression.precondition.preconditioners import Preconditioner
 from puffer_sim.report.intervals import student
 from puffer_sim.report.tables import Table
 from puffer_sim.simulation.real_designs import RealDesign
@@ -56,11 +56,11 @@ def study_config(design: RealDesign, title: str, signals: int | None) -> dict[st
 
 def spectra(X: Floats) -> dict[str, Floats]:
     """The singular values of F X over the largest, for each preconditioner."""
-    data = Data(X, np.zeros(len(X))).standardized()
-    spectrum = data.factorisation.spectrum()
+    spectrum = Predictors.of(X).matrix().factorisation.spectrum()
     values = spectrum.values[: spectrum.rank]
     after = {
-        kind: values * Preconditioner.parse(kind).gain(values, data.p) for kind in PRECONDITIONERS
+        kind: values * Preconditioner.parse(kind).gain(values, X.shape[1])
+        for kind in PRECONDITIONERS
     }
     return {kind: each / each.max() for kind, each in after.items()}
 

@@ -12,9 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from puffer_sim.applied.estimate import choose_method, estimate
 from puffer_sim.errors import InputError, unknown
-from puffer_sim.regression.arrays import Floats
+from puffer_sim.regression.arrays import Floats, require_unmasked
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.methods import PathFit
+from puffer_sim.regression.matrix.predictors import Predictors, as_storage
+from puffer_sim.regression.select.fit import PathFit
+
+_SPARSE = ("csc", "csr")
 
 
 class PufferRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -47,7 +50,8 @@ class PufferRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     hit_cap_ : bool
         Whether the model has the largest size allowed.
     path_ : Path or None
-        The path, if one was asked for. It refers to X, so that `coef_at` can continue it.
+        The path, if one was asked for. It refers to X, so that `coef_at` can continue it; a
+        pickled estimator keeps only its knots.
     penalized_coef_ : array of shape (p,) or None
         The path's own coefficients at the chosen point.
     """
@@ -71,13 +75,27 @@ class PufferRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.fit_intercept = fit_intercept
         self.standardize = standardize
 
-    def fit(self, X: ArrayLike, y: ArrayLike, noise_scales: ArrayLike | None = None) -> Self:
-        """Select and refit. `noise_scales` is for the preconditioner "gls"."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        noise_scales: ArrayLike | None = None,
+    ) -> Self:
+        """Select and refit. Row i has the weight `sample_weight[i] / noise_scales[i] ** 2`."""
         parameters = self.get_params(deep=False)
         del parameters["keep"]
         method = choose_method(**parameters)
-        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
-        result = estimate(Data(X, y, noise_scales), method, self._kept_columns())
+        require_unmasked(X, "X")
+        require_unmasked(y, "y")
+        X, y = validate_data(
+            self, X, y, accept_sparse=_SPARSE, y_numeric=True, ensure_min_samples=2
+        )
+        predictors = Predictors.of(X, sample_weight, self._kept_columns())
+        result = estimate(Data(predictors, y, noise_scales), method)
+        if result.early_stop:
+            warnings.warn(result.early_stop, stacklevel=2)
         self.coef_, self.intercept_, self.support_ = result.coef, result.intercept, result.coef != 0
         self.preconditioner_, self.hit_cap_ = result.preconditioner, result.hit_cap
         self.path_ = self.penalized_coef_ = None
@@ -91,7 +109,21 @@ class PufferRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False) @ self.coef_ + self.intercept_
+        require_unmasked(X, "X")
+        X = validate_data(self, X, accept_sparse=_SPARSE, reset=False)
+        return as_storage(X).times(self.coef_) + self.intercept_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds none of the training data."""
+        state = dict(super().__getstate__())
+        if state.get("path_") is not None:
+            state["path_"] = state["path_"].without_data()
+        return state
 
     def _kept_columns(self) -> list[int]:
         names, count = list(getattr(self, "feature_names_in_", [])), self.n_features_in_

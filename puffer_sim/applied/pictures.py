@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from puffer_sim.applied.estimate import Estimate
 from puffer_sim.regression.arrays import Floats
-from puffer_sim.regression.methods import PathFit, PathMethod
-from puffer_sim.regression.solver import Limits
+from puffer_sim.regression.path.solution import Limits
+from puffer_sim.regression.select.fit import PathFit
+from puffer_sim.regression.select.methods import PathMethod
 from puffer_sim.report.style import GREY, house_style, plain_numbers, render, styles_for
 from puffer_sim.tables.dataset import Dataset
 
@@ -23,7 +24,7 @@ def path_plot(dataset: Dataset, chosen: Estimate, lasso: Estimate) -> bytes:
         kind = "puffer" if chosen.preconditioner == "none" else chosen.preconditioner
         fit = PathMethod.parse({"preconditioner": kind}).apply(fit.data)
     spreads = dataset.X.std(axis=0)
-    picked = chosen.fit.model.support
+    picked = chosen.chosen
     named = picked[np.argsort(-np.abs(chosen.coef * spreads)[picked])][:_MOST_NAMED].tolist()
     with house_style():
         figure = Figure(figsize=(9, 4), layout="constrained")

@@ -9,13 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from puffer_sim.errors import InputError, unknown
-from puffer_sim.regression.arrays import as_matrix, as_vector
-from puffer_sim.regression.conditions import Conditions
+from puffer_sim.regression.arrays import Floats, as_nonnegative, as_vector, pieces_of
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.path import Engine, Model, Path
-from puffer_sim.regression.penalties import Penalty
-from puffer_sim.regression.preconditioners import Preconditioner
-from puffer_sim.regression.solver import Limits
+from puffer_sim.regression.matrix.predictors import Predictors
+from puffer_sim.regression.path import glmnet_engine
+from puffer_sim.regression.path.conditions import Conditions
+from puffer_sim.regression.path.path import Model, Path
+from puffer_sim.regression.path.penalties import Penalty
+from puffer_sim.regression.path.solution import Limits
+from puffer_sim.regression.path.solvers import Engine
+from puffer_sim.regression.precondition.penalty_factors import FactoredProblem
+from puffer_sim.regression.precondition.preconditioners import Preconditioner
+from puffer_sim.regression.precondition.problem import Problem
 
 Named = str | Mapping[str, Any] | None
 
@@ -26,6 +31,8 @@ def fit_path(
     *,
     penalty: Named | Penalty = "lasso",
     preconditioner: Named | Preconditioner = None,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
     max_features: int | None = None,
     min_lambda: float = 0.0,
     max_steps: int | None = None,
@@ -38,11 +45,15 @@ def fit_path(
 
     Parameters
     ----------
-    X : array of shape (n, p)
-        Never changed, and not copied if it is large and contiguous.
+    X : array or SciPy sparse matrix of shape (n, p)
+        Never changed or made dense, and not copied if it is a large contiguous array.
     y : array of shape (n,)
     penalty, preconditioner : str or mapping
         A kind, such as "mcp", or a mapping, such as {"kind": "mcp", "gamma": 3}.
+    sample_weight : array of shape (n,), optional
+        Multiplies each row's squared error, so whole numbers stand for repeated rows.
+    penalty_factor : array of shape (p,), optional
+        Multiplies lambda for each column; 0 leaves a column unpenalised.
     max_features, min_lambda, max_steps
         Stop at the first knot that reaches one of these. SCAD and MCP stop after 500 steps unless
         `max_steps` says otherwise.
@@ -66,16 +77,48 @@ def fit_path(
         raise InputError(f"min_lambda must be at least 0, not {min_lambda}")
     if engine not in get_args(Engine):
         raise InputError(unknown("engine", engine, get_args(Engine)))
-    chosen, F = Penalty.parse(penalty), Preconditioner.parse(preconditioner)
-    data = Data(X, y, noise_scales).standardized(bool(fit_intercept), bool(standardize))
-    limits = Limits(max_features and int(max_features), min_lambda, max_steps and int(max_steps))
-    path = Path(F.apply(data), chosen, limits, engine)
+    chosen = Penalty.parse(penalty)
+    if engine == "glmnet":
+        glmnet_engine.require(chosen)
+    data = Data(Predictors.of(X, sample_weight), y, noise_scales)
+    factors = None
+    if penalty_factor is not None:
+        factors = as_nonnegative(penalty_factor, "penalty_factor", data.p, per="columns")
+    problem = _problem(data, preconditioner, fit_intercept, standardize)
+    problem = problem if factors is None else FactoredProblem(problem, factors)
+    most = max_features and max(int(max_features) - len(problem.unpenalized), 0)
+    path = Path(problem, chosen, Limits(most, min_lambda, max_steps and int(max_steps)), engine)
     if path.stop_reason == "ill_conditioned":
         message = (
             f"the path ends at lambda = {path.lambdas[-1]:.4g}: its columns are nearly dependent"
         )
         warnings.warn(message, stacklevel=2)
     return path
+
+
+def precondition(
+    X: ArrayLike,
+    y: ArrayLike,
+    preconditioner: Named | Preconditioner = "puffer",
+    *,
+    sample_weight: ArrayLike | None = None,
+    fit_intercept: bool = True,
+    standardize: bool = True,
+    noise_scales: ArrayLike | None = None,
+) -> tuple[Floats, Floats]:
+    """F X and F y, where X and y have first been weighted, centred and scaled as in `fit_path`.
+
+    Any solver can take them, with no intercept and no further scaling. With `standardize`, its
+    coefficients are those of columns of length 1. F X is a dense array even if X is sparse.
+    """
+    data = Data(Predictors.of(X, sample_weight), y, noise_scales)
+    problem = _problem(data, preconditioner, fit_intercept, standardize)
+    Fy = problem.unrotate(problem.response[None])[0]
+    FX = np.empty((len(Fy), data.p), order="F")
+    # A rotation is applied a whole group of columns at a time, so the groups must not be narrow.
+    for group in pieces_of(np.arange(data.p), min(data.n, 512)):
+        FX[:, group] = problem.unrotate(problem.take(group)).T
+    return FX, Fy
 
 
 def irrepresentable(
@@ -90,7 +133,12 @@ def irrepresentable(
     Below 1, the Lasso can find the signs of beta; above 1, it cannot. X is used as given, with no
     centring or scaling. The value is infinite if the columns of the support are dependent.
     """
-    matrix = as_matrix(X)
-    truth = Model.of(as_vector(beta, "beta", matrix.shape[1], per="columns"))
-    data = Data(matrix, np.zeros(len(matrix)), noise_scales).standardized(False, False)
-    return Conditions(Preconditioner.parse(preconditioner).apply(data), truth).irrepresentable
+    predictors = Predictors.of(X)
+    truth = Model.of(as_vector(beta, "beta", predictors.p, per="columns"))
+    data = Data(predictors, np.zeros(predictors.n), noise_scales)
+    return Conditions(_problem(data, preconditioner, False, False), truth).irrepresentable
+
+
+def _problem(data: Data, preconditioner: object, fit_intercept: bool, standardize: bool) -> Problem:
+    F = Preconditioner.parse(preconditioner)
+    return F.apply(data.standardized(bool(fit_intercept), bool(standardize)))

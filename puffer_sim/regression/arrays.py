@@ -9,32 +9,18 @@ from puffer_sim.errors import InputError
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 EPS = float(np.finfo(float).eps)
-# Below this many entries a copy in doubles is cheaper than compiling for another type.
-_COPY_LIMIT = 1 << 22
-_STREAMED_TYPES = ("float64", "float32", "int8", "uint8", "int16", "int32", "int64")
-
-
-def as_matrix(X: ArrayLike) -> NDArray[Any]:
-    """X as a contiguous, read-only matrix; large ones keep their type and are not copied."""
-    matrix = _as_numbers(X, "X")
-    if matrix.ndim != 2:
-        raise InputError(f"X must have rows and columns, but its shape is {matrix.shape}")
-    if len(matrix) < 2:
-        raise InputError(f"X needs at least 2 rows (samples), but has {len(matrix)}")
-    if not matrix.shape[1]:
-        raise InputError("X has no columns")
-    if matrix.size < _COPY_LIMIT or matrix.dtype not in _STREAMED_TYPES:
-        matrix = matrix.astype(float, copy=False)
-    view = (matrix if matrix.flags.forc else np.ascontiguousarray(matrix)).view()
-    view.flags.writeable = False
-    return view
+# What counts as rounding error, relative to the terms that were summed: 128 machine epsilons.
+ROUNDING = 2.0**-45
+# Work on X proceeds in pieces of this many entries, which stay in the processor's cache.
+BLOCK_ENTRIES = 1 << 18
 
 
 def as_vector(values: ArrayLike, name: str, length: int, per: str = "rows") -> Floats:
     """A finite vector with one entry for each of X's rows or columns."""
-    vector = _as_numbers(values, name).astype(float, order="C")
+    vector = as_numbers(values, name).astype(float, order="C")
     if vector.ndim == 2 and vector.shape[1] == 1:
         vector = vector[:, 0]
     if vector.ndim != 1:
@@ -43,6 +29,18 @@ def as_vector(values: ArrayLike, name: str, length: int, per: str = "rows") -> F
         raise InputError(f"length mismatch: X has {length} {per}, {name} has {len(vector)} values")
     require_finite(vector, name)
     return vector
+
+
+def as_nonnegative(values: ArrayLike, name: str, length: int, per: str = "rows") -> Floats:
+    vector = as_vector(values, name, length, per)
+    if vector.min() < 0:
+        raise InputError(f"{name} cannot be negative, but is at index {vector.argmin()}")
+    return vector
+
+
+def require_unmasked(values: object, name: str) -> None:
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        raise InputError(f"{name} has masked (missing) values")
 
 
 def require_finite(vector: Floats, name: str) -> None:
@@ -69,11 +67,16 @@ def largest(scores: Floats, count: int) -> Indices:
     return np.sort(np.argpartition(scores, -count)[-count:])
 
 
-def _as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
+def pieces_of(indices: Indices, length: int) -> list[Indices]:
+    """`indices` in groups whose vectors, each of this length, make up about one block."""
+    step = max(BLOCK_ENTRIES // length, 1)
+    return [indices[start : start + step] for start in range(0, len(indices), step)]
+
+
+def as_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
     if hasattr(values, "toarray"):
         raise InputError(f"{name} is sparse; pass {name}.toarray()")
-    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
-        raise InputError(f"{name} has masked (missing) values")
+    require_unmasked(values, name)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "OUS":

@@ -6,7 +6,7 @@ import numpy as np
 
 from puffer_sim.regression.api import fit_path
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.methods import Auto
+from puffer_sim.regression.default.method import Auto
 
 
 @cache

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from puffer_sim.regression.methods import Method
+from puffer_sim.regression.select.methods import Method
 from puffer_sim.simulation.draw import DataSettings, Draw
 from puffer_sim.simulation.metrics import Metric, Trial
 

@@ -12,7 +12,7 @@ from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, as_vector
 from puffer_sim.regression.component import Settings, invalid
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.path import Model
+from puffer_sim.regression.path.path import Model
 from puffer_sim.simulation.designs import Design, Factor, Independent, WithFactors
 from puffer_sim.simulation.noise import Confounded, Errors, GaussianNoise, Noise
 from puffer_sim.simulation.real_designs import RealDesign
@@ -92,7 +92,8 @@ class DataSettings(Settings):
         mean = X[:, truth.support] @ truth.values
         noise = self.noise.sample(rng, mean, factors)
         errors, scales = noise if isinstance(noise, Errors) else (noise, np.ones(n))
-        data = Data(X, mean + errors, scales)
-        if isinstance(self.design, RealDesign) and X is self.design.matrix:
-            data.factorisations = self.design.factorisations
+        shared = self.design if isinstance(self.design, RealDesign) else None
+        data = Data(
+            shared.predictors if shared and X is shared.matrix else X, mean + errors, scales
+        )
         return Draw(data, beta, truth, mean, errors)

@@ -9,12 +9,13 @@ from pydantic import Field
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, reciprocal, row_lengths
 from puffer_sim.regression.component import Component
-from puffer_sim.regression.conditions import Conditions, visits
-from puffer_sim.regression.least_squares import Refits
-from puffer_sim.regression.methods import Fit, PathFit
-from puffer_sim.regression.path import Path
-from puffer_sim.regression.penalties import Lasso
-from puffer_sim.regression.solver import Limits
+from puffer_sim.regression.default import method  # noqa: F401
+from puffer_sim.regression.path.conditions import Conditions, visits
+from puffer_sim.regression.path.path import Path
+from puffer_sim.regression.path.penalties import Lasso
+from puffer_sim.regression.path.solution import Limits
+from puffer_sim.regression.select.fit import Fit, PathFit
+from puffer_sim.regression.select.refits import Refits
 from puffer_sim.simulation.draw import Draw
 
 PROPORTIONS = ("support_recovery", "sign_recovery", "selected_signs", "theorem1_bound")
@@ -50,10 +51,11 @@ class Trial:
 
     def signal_to_noise(self, *, preconditioned: bool) -> float:
         vectors = np.stack([self.draw.mean, self.draw.errors])
-        if self.fit.problem.data.fit_intercept:
-            vectors -= vectors.mean(axis=1, keepdims=True)
+        problem = self.fit.problem
         if preconditioned:
-            vectors = self.fit.problem.precondition(vectors)
+            vectors = problem.precondition(problem.data.Z.space.embed(vectors))
+        else:
+            vectors = self.draw.data.predictors.space(problem.data.Z.space.centered).embed(vectors)
         signal, noise = row_lengths(vectors)
         return float(signal / noise) if noise else np.inf
 
@@ -186,7 +188,7 @@ class PredictionError(Metric):
     def measure(self, trial: Trial) -> float:
         data, mean = trial.draw.data, trial.draw.mean
         model, intercept = Refits(data, trial.fit.model.support).fit_all()
-        fitted = data.X[:, model.support] @ model.values + intercept
+        fitted = model.values @ data.predictors.storage.entries(model.support) + intercept
         return float(np.mean((fitted - mean) ** 2) / (mean.var() or 1.0))
 
 
@@ -242,7 +244,7 @@ class Theorem1Bound(Metric):
         if lam is None or data.n < data.p or (np.abs(trial.draw.truth.values) < 2 * lam).any():
             return 0.0
         assert data.noise_scales is not None
-        smallest = trial.fit.problem.data.factorisation.spectrum().values[-1]
+        smallest = trial.fit.problem.data.Z.factorisation.spectrum().values[-1]
         exponent = (lam * smallest / data.noise_scales.max()) ** 2 / 2
         return max(1 - 2 * data.p * float(np.exp(-exponent)), 0.0)
 

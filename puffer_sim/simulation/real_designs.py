@@ -10,8 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from puffer_sim.regression.arrays import Floats
-from puffer_sim.regression.duplicates import distinct_columns
-from puffer_sim.regression.spectrum import Factorisation
+from puffer_sim.regression.matrix.duplicates import first_twins
+from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.simulation.designs import Design
 
 
@@ -24,13 +24,14 @@ class RealDesign(Design):
     @cached_property
     def matrix(self) -> Floats:
         X = self.load()
-        X = X[:, distinct_columns(X)]
+        first = first_twins(Predictors.of(X).matrix())
+        X = X[:, first == np.arange(len(first))]
         return np.ascontiguousarray((X - X.mean(axis=0)) / X.std(axis=0))
 
     @cached_property
-    def factorisations(self) -> dict[tuple[bool, bool], Factorisation]:
-        """Shared by the draws that use the whole matrix."""
-        return {}
+    def predictors(self) -> Predictors:
+        """Shared by the draws that use the whole matrix, which is then factorised once."""
+        return Predictors.of(self.matrix)
 
     def own_shape(self) -> tuple[int, int]:
         return len(self.matrix), self.matrix.shape[1]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.component import Component, Settings
-from puffer_sim.regression.methods import Method, PathMethod
+from puffer_sim.regression.select.methods import Method, PathMethod
 from puffer_sim.simulation.cell import Cell, Measurement
 from puffer_sim.simulation.draw import DataSettings
 from puffer_sim.simulation.metrics import Metric

@@ -1,0 +1,1 @@
+"""X behind one interface, with no y: storage, weights, centring, covariates and factors."""

@@ -1,0 +1,1 @@
+"""Penalties, and the solvers that follow their paths and check every knot."""

@@ -1,0 +1,54 @@
+"""The optimality (KKT) conditions, for many knots at once."""
+
+import numpy as np
+
+from puffer_sim.regression.arrays import Floats
+from puffer_sim.regression.jit import kernel
+
+
+@kernel
+def violations(
+    correlations: Floats, coefs: Floats, lambdas: Floats, pieces: Floats, ridges: Floats
+) -> Floats:
+    """At each knot, the furthest that a correlation a_j'r lies from the penalty's subgradient.
+
+    Column j's penalty has the derivative in `pieces[j]`, plus lambda `ridges[j]` |b|.
+    """
+    worst = np.zeros(len(lambdas))
+    for k, lam in enumerate(lambdas):
+        largest = 0.0
+        for j in range(coefs.shape[1]):
+            size, error = abs(coefs[k, j]), abs(correlations[k, j]) - lam
+            if size:
+                piece = 0
+                while piece < pieces.shape[1] - 1 and size > lam * pieces[j, piece, 0]:
+                    piece += 1
+                slope = lam * pieces[j, piece, 1] + (lam * ridges[j] - pieces[j, piece, 2]) * size
+                error = abs(correlations[k, j] - (slope if coefs[k, j] > 0 else -slope))
+            if not error <= largest:
+                largest = error if error == error else np.inf
+        worst[k] = largest
+    return worst
+
+
+@kernel
+def excess(
+    estimates: Floats,
+    lambdas: Floats,
+    errors: Floats,
+    noises: Floats,
+    weights: Floats,
+    spans: Floats,
+    lengths: Floats,
+) -> Floats:
+    """max over k of (|a_j'r_k| - lambda_k) weights[k], at most, for each column j.
+
+    An estimate is off by at most errors[k] spans[j]; noises[k] lengths[j] is forgiven as rounding.
+    """
+    largest = np.full(len(spans), -np.inf)
+    for k in range(len(estimates)):
+        row, lam, error, noise, weight = estimates[k], lambdas[k], errors[k], noises[k], weights[k]
+        for j in range(len(spans)):
+            value = (abs(row[j]) + error * spans[j] - noise * lengths[j] - lam) * weight
+            largest[j] = value if value > largest[j] else largest[j]
+    return largest

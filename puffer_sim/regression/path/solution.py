@@ -1,0 +1,45 @@
+"""What a solver is asked for, and what it returns."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from puffer_sim.regression.arrays import Floats, Indices
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Stop at the first knot to reach one of these. Only penalised variables are counted."""
+
+    max_features: int | None = None
+    min_lambda: float = 0.0
+    max_steps: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Coefficients of the columns of A with the given `indices`, one row for each lambda."""
+
+    lambdas: Floats
+    indices: Indices
+    coefs: Floats
+    stop_reason: str
+    kkt_residual: float
+
+    @classmethod
+    def empty(cls) -> "Solution":
+        """The whole path when no column is correlated with the response."""
+        return cls(np.zeros(1), np.empty(0, np.intp), np.zeros((1, 0)), "complete", 0.0)
+
+    def until(self, knot: int, stop_reason: str) -> Self:
+        """The path up to and including a knot."""
+        lambdas, coefs = self.lambdas[: knot + 1], self.coefs[: knot + 1]
+        used = coefs.any(axis=0)
+        return replace(
+            self,
+            lambdas=lambdas,
+            indices=self.indices[used],
+            coefs=coefs[:, used],
+            stop_reason=stop_reason,
+        )

@@ -1,0 +1,160 @@
+"""Solve small, verify once: run a kernel on a working set and keep the knots that hold for all.
+
+At the first knot that fails, the columns at fault join the set and the kernel resumes from the
+knot before.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from puffer_sim.regression import jit
+from puffer_sim.regression.arrays import ROUNDING, Floats, Indices
+from puffer_sim.regression.path import elastic_net, homotopy, optimality
+from puffer_sim.regression.path.solution import Limits, Solution
+from puffer_sim.regression.path.working_set import WorkingSet
+from puffer_sim.regression.precondition.problem import Problem
+
+# A knot is refused if its conditions are off by this share of the largest lambda.
+KKT_LIMIT = 5e-9
+# Knots between checks. A check costs a pass over X, and a failed one wastes the knots after it.
+_FIRST_STRIDE, _LONGEST_STRIDE = 64, 256
+_CHECK_ENTRIES = 1 << 23  # 64 MiB of correlations
+_REASONS = {
+    jit.COMPLETE: "complete",
+    jit.MAX_FEATURES: "max_features",
+    jit.MIN_LAMBDA: "min_lambda",
+    jit.BUFFER_FULL: "max_steps",
+    jit.STUCK: "ill_conditioned",
+}
+_NO_LIMIT = 1 << 60
+
+
+@dataclass(eq=False)
+class Stretch:
+    """Consecutive knots on the working set. `states` is the homotopy's; see its kernel."""
+
+    lambdas: Floats
+    coefs: Floats
+    states: Indices
+
+    @classmethod
+    def empty(cls, rows: int, width: int) -> "Stretch":
+        return cls(np.zeros(rows), np.zeros((rows, width)), np.zeros((rows, width), np.intp))
+
+    def resumed(self, knot: int, steps: int, width: int) -> "Stretch":
+        """Room for `steps` more knots after the given one, on a set that may have grown."""
+        new, known = Stretch.empty(steps + 1, width), self.coefs.shape[1]
+        new.lambdas[0] = self.lambdas[knot]
+        new.coefs[0, :known], new.states[0, :known] = self.coefs[knot], self.states[knot]
+        return new
+
+
+class Tracer(ABC):
+    """A kernel and its penalty, whose derivative is `pieces` plus lambda `ridge` |b|."""
+
+    pieces: Floats = np.array([[np.inf, 1.0, 0.0]])
+    ridge: float = 0.0
+
+    def pieces_for(self, factors: Floats) -> Floats:
+        """Each column's own table, for a column that has been divided by its penalty factor."""
+        tables, squares = np.repeat(self.pieces[None], len(factors), axis=0), factors[:, None] ** 2
+        tables[..., 0] *= squares
+        tables[..., 2] /= squares
+        return tables
+
+    def violations(
+        self, correlations: Floats, coefs: Floats, lambdas: Floats, factors: Floats, unit: float = 1
+    ) -> Floats:
+        """The error in the optimality conditions at each knot."""
+        pieces, ridges = self.pieces_for(factors), self.ridge * unit / factors
+        return optimality.violations(correlations, coefs, lambdas, pieces, ridges)
+
+    @abstractmethod
+    def advance(
+        self, working: WorkingSet, stretch: Stretch, unit: float, limits: Limits
+    ) -> tuple[int, int]:
+        """Fill `stretch`, in which the response and lambda are divided by `unit`."""
+
+
+class Homotopy(Tracer):
+    def __init__(self, pieces: Floats) -> None:
+        self.pieces = pieces
+
+    def advance(
+        self, working: WorkingSet, stretch: Stretch, unit: float, limits: Limits
+    ) -> tuple[int, int]:
+        return homotopy.follow(
+            working.gram, working.targets, working.indices, working.gross_lengths,
+            working.response_length, self.pieces_for(working.factors),
+            limits.max_features or _NO_LIMIT, limits.min_lambda / unit,
+            stretch.lambdas, stretch.coefs, stretch.states,
+        )  # fmt: skip
+
+
+class ElasticGrid(Tracer):
+    def __init__(self, ridge: float, grid: Floats, refine: bool) -> None:
+        self.ridge, self.grid, self.refine = ridge, grid, refine
+
+    def advance(
+        self, working: WorkingSet, stretch: Stretch, unit: float, limits: Limits
+    ) -> tuple[int, int]:
+        grid = self.grid / unit
+        return elastic_net.descend(
+            working.gram, working.targets, working.gross_lengths, 1 / working.factors,
+            working.response_length, self.ridge * unit,
+            grid[grid < stretch.lambdas[0] * (1 - 1e-12)], self.refine,
+            limits.max_features or _NO_LIMIT, stretch.lambdas, stretch.coefs,
+        )  # fmt: skip
+
+
+def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
+    """The path, with every knot checked against every column. It ends before any that fails."""
+    # A power of two brings the response to size 1 without rounding it.
+    unit = math.ldexp(1.0, math.frexp(np.abs(problem.response).max())[1])
+    working = WorkingSet.start(problem, problem.response / unit, problem.correlations / unit)
+    rounding = ROUNDING * working.response_length * working.gross_lengths
+    if not (np.abs(working.targets) > rounding).any():
+        return Solution.empty()
+    stretch = Stretch.empty(1, len(working.indices))
+    stretch.lambdas[0] = np.abs(working.targets).max()
+    allowed = max(KKT_LIMIT * stretch.lambdas[0], 10 * rounding.max())
+
+    kept = [(stretch.lambdas, working.indices[:0], np.zeros((1, 0)))]
+    steps_left, stride, last = limits.max_steps or _NO_LIMIT, _FIRST_STRIDE, 0
+    # The check may hold a row of p products for each knot of a stride.
+    longest_stride = min(max(_CHECK_ENTRIES // problem.data.p, _FIRST_STRIDE), _LONGEST_STRIDE)
+    residual, stop = 0.0, jit.BUFFER_FULL
+    while stop == jit.BUFFER_FULL and steps_left:
+        stretch = stretch.resumed(last, min(stride, steps_left), len(working.indices))
+        count, stop = tracer.advance(working, stretch, unit, limits)
+        lambdas, coefs = stretch.lambdas[:count], stretch.coefs[:count]
+        correlations = working.correlations_inside(coefs)
+        errors = tracer.violations(correlations, coefs, lambdas, working.factors, unit)
+        verdict = working.check_outside(lambdas, coefs)
+        errors[0] = 0.0
+        if (errors[: verdict.valid] > allowed).any():
+            count, stop = int((errors > allowed).argmax()), jit.STUCK
+        elif verdict.valid < count:
+            count, stop = verdict.valid, jit.BUFFER_FULL
+            working.grow(verdict)
+        else:
+            stride = min(2 * stride, longest_stride)
+        last, residual = count - 1, max(residual, errors[:count].max())
+        used = np.flatnonzero(coefs[1:count].any(axis=0))
+        kept.append((lambdas[1:count], working.indices[used], coefs[1:count, used]))
+        steps_left -= last
+    lambdas, indices, coefs = _join(kept)
+    return Solution(lambdas * unit, indices, coefs * unit, _REASONS[stop], float(residual * unit))
+
+
+def _join(kept: list[tuple[Floats, Indices, Floats]]) -> tuple[Floats, Indices, Floats]:
+    lambdas = np.concatenate([part[0] for part in kept])
+    indices = np.unique(np.concatenate([part[1] for part in kept]))
+    coefs, row = np.zeros((len(lambdas), len(indices))), 0
+    for _, part_indices, part_coefs in kept:
+        coefs[row : row + len(part_coefs), indices.searchsorted(part_indices)] = part_coefs
+        row += len(part_coefs)
+    return lambdas, indices, coefs

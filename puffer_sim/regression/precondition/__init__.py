@@ -1,0 +1,1 @@
+"""The preconditioners, and the problem that each leaves for the solver."""

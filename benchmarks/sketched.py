@@ -6,7 +6,7 @@ from timing import fastest, ms, table
 from puffer_sim import fit_path
 from puffer_sim.simulation.draw import DataSettings
 
-DRAWS = 5
+DRAWS = 10
 DESIGNS = {
     "equicorrelated, rho 0.85": {"kind": "equicorrelated", "rho": 0.85},
     "5 factors": {"kind": "factor", "factors": 5},

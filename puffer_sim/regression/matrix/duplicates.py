@@ -35,7 +35,7 @@ def first_twins(Z: Matrix) -> Indices:
 def row_labels(Z: Matrix) -> Indices:
     """A number for each row, shared by those whose X is the same. Weights play no part."""
     probe = np.random.default_rng(0).standard_normal((1, Z.shape[1])) * Z.scale
-    products = Z.storage.combine(probe, Z.center, False)[0]
+    products = Z.storage.combine(probe, Z.center, Z.has_small_means)[0]
     # Equal rows differ only by the order of a sum. A looser bound would join rows of a tall X.
     return labels_of(products, 1e-13 * np.abs(products).max())
 

@@ -61,11 +61,13 @@ class Matrix:
             square = np.maximum(square - total * offset, 0.0)
         lengths = np.sqrt(square)
         lengths[space.is_constant(lengths, center)] = 0.0
-        Z = cls(storage, space, center, np.sign(lengths), lengths, lengths)
+        gross_lengths = lengths
         if space.n_covariates:
-            Z = replace(Z, lengths=Z.lengths_without(space.removed[:0], Z._loadings))
-        Z = Z.rescaled(reciprocal(Z.lengths) if unit_length else np.sign(Z.lengths))
-        return Z, products * Z.scale
+            gross = cls(storage, space, center, np.sign(lengths), lengths, lengths)
+            lengths = gross.lengths_without(space.removed[:0], gross._loadings)
+        scale = reciprocal(lengths) if unit_length else np.sign(lengths)
+        Z = cls(storage, space, center, scale, lengths * scale, gross_lengths * scale)
+        return Z, products * scale
 
     @classmethod
     def of(cls, array: Floats) -> Self:
@@ -131,14 +133,14 @@ class Matrix:
         """vectors @ Z."""
         if not self.space.only_centers:
             vectors = self.space.project(vectors) * self.space.roots
-        out = self.storage.inner(vectors, self.center, self._has_small_means)
+        out = self.storage.inner(vectors, self.center, self.has_small_means)
         out *= self.scale
         return out
 
     def combine(self, coefs: Floats) -> Floats:
         """coefs @ Z'."""
         scaled = coefs * self.scale
-        return self._weighted(self.storage.combine(scaled, self.center, self._has_small_means))
+        return self._weighted(self.storage.combine(scaled, self.center, self.has_small_means))
 
     def lengths_without(self, directions: Floats, loadings: Floats) -> Floats:
         """The columns' lengths off some orthonormal directions, given their loadings on those."""
@@ -207,7 +209,7 @@ class Matrix:
         )
 
     @cached_property
-    def _has_small_means(self) -> bool:
+    def has_small_means(self) -> bool:
         means = self.space.spread * np.abs(self.center * self.scale)
         return bool((means <= _SMALL_MEAN * self.lengths).all())
 

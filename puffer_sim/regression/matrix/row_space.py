@@ -96,11 +96,10 @@ class RowSpace:
         return lengths <= 2 * EPS * self.light_spread * np.abs(means)
 
     def _centered_and_weighted(self, vectors: Floats) -> Floats:
+        if not self.centered:
+            return vectors * self.roots
         means = self.means(vectors)
         weighted = (vectors - means[:, None]) * self.roots
-        if self.centered:
-            # A response may be too large or small to square.
-            sizes = np.abs(weighted).max(axis=1)
-            lengths = sizes * row_lengths(weighted / (sizes + (sizes == 0))[:, None])
-            weighted[self.is_constant(lengths, means)] = 0.0
+        # The largest entry stands for the length, since a response may be too large to square.
+        weighted[self.is_constant(np.abs(weighted).max(axis=1) * self.n**0.5, means)] = 0.0
         return weighted

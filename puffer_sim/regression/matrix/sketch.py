@@ -36,25 +36,24 @@ def sketch(Z: Matrix, rank: int, seed: int) -> Sketch:
     # The squares of Z Z' could overflow, so the work is done on a Z whose longest column is 1.
     size = Z.lengths.max()
     unit = Z.rescaled(np.full(p, 1 / size))
-    basis = _orthonormal(unit.subset(chosen).combine(mixes))
-    images = (strip.combine(strip.inner(basis)) for _, strip in unit.strips())
-    basis = _orthonormal(sum(images, np.zeros(basis.shape)))
-    products = (strip.inner(basis) for _, strip in unit.strips())
-    squares, rotation = np.linalg.eigh(sum(each @ each.T for each in products))
-    squares, vectors = squares[::-1], rotation.T[::-1] @ basis
-    count = int(np.count_nonzero(squares > _VISIBLE**2 * squares[0]))
+    start = np.ascontiguousarray(np.linalg.qr(unit.subset(chosen).combine(mixes).T)[0].T)
+    images, gram = np.zeros(start.shape), np.zeros((width, width))
+    for _, strip in unit.strips():
+        products = strip.inner(start)
+        images += strip.combine(products)
+        gram += products @ products.T
+    # This turns the images into Z times orthonormal vectors, with no third pass over Z.
+    squares, rotation = np.linalg.eigh(gram)
+    is_visible = squares > _VISIBLE**2 * squares[-1]
+    images = (rotation[:, is_visible] / np.sqrt(squares[is_visible])).T @ images
+    left, values, _ = np.linalg.svd(images.T, full_matrices=False)
+    squares, vectors, count = values**2, np.ascontiguousarray(left.T), len(values)
     kept = min(rank, count - 1)
-    rest = squares[kept:count].sum()
-    unseen = unit.lengths @ unit.lengths - squares[:count].sum()
+    rest = squares[kept:].sum()
+    unseen = unit.lengths @ unit.lengths - squares.sum()
     if count == width and unseen > _VISIBLE**2 * squares[0]:
         rest, count = rest + unseen, max(_largest_rank(Z), count)
-    return Sketch(
-        size * np.sqrt(squares[:kept]), vectors[:kept], size * (rest / (count - kept)) ** 0.5
-    )
-
-
-def _orthonormal(vectors: Floats) -> Floats:
-    return np.ascontiguousarray(np.linalg.qr(vectors.T)[0].T)
+    return Sketch(size * values[:kept], vectors[:kept], size * (rest / (count - kept)) ** 0.5)
 
 
 def _largest_rank(Z: Matrix) -> int:

@@ -134,17 +134,14 @@ class Factorisation:
         inverse, ratio = _inverse_cholesky(gram * weights * weights[:, None])
         if ratio < _MAGNIFIED_RATIO * 3:
             return None
-        matrix = np.zeros((len(gram), len(self._gram)))
-        matrix[:, self._live] = inverse * weights
-        return matrix, ratio
+        return self._on_all_rows(inverse * weights), ratio
 
     @cached_property
     def rough(self) -> Spectrum:
         """From the Gram matrix alone, so values below 1e-8 of the largest are noise."""
         # The lost directions get negative eigenvalues, to drop them for certain.
         squares, live_vectors = np.linalg.eigh(self._live_gram(-1.0))
-        vectors = np.zeros((self.full_rank, len(self._gram)))
-        vectors[:, self._live] = live_vectors.T[::-1][: self.full_rank]
+        vectors = self._on_all_rows(live_vectors.T[::-1][: self.full_rank])
         return Spectrum(np.sqrt(np.maximum(squares[::-1][: self.full_rank], 0.0)), vectors)
 
     @cached_property
@@ -167,10 +164,19 @@ class Factorisation:
         return self._lost * self._gram.diagonal().mean() ** 0.5
 
     def _live_gram(self, sign: float) -> Floats:
-        """A copy of the Gram matrix without its empty rows, and with the filler added or taken."""
-        gram = (sign * self._filler.T) @ self._filler
-        gram += self._gram
+        """The Gram matrix without its empty rows, and with the filler added or taken."""
+        gram = (
+            self._gram + (sign * self._filler.T) @ self._filler if len(self._lost) else self._gram
+        )
         return gram if len(self._live) == len(gram) else gram[np.ix_(self._live, self._live)]
+
+    def _on_all_rows(self, live_vectors: Floats) -> Floats:
+        """Vectors from `_live_gram`, with zeros for the rows that it left out."""
+        if len(self._live) == len(self._gram):
+            return np.ascontiguousarray(live_vectors)
+        vectors = np.zeros((len(live_vectors), len(self._gram)))
+        vectors[:, self._live] = live_vectors
+        return vectors
 
 
 def _inverse_cholesky(gram: Floats) -> tuple[Floats, float]:
@@ -186,6 +192,6 @@ def _spectral_norm(matrix: Floats) -> float:
     """A few power iterations from the longest row, which is close enough to judge conditioning."""
     vector = matrix[row_lengths(matrix).argmax()]
     for _ in range(3):
-        image = matrix @ (vector / np.linalg.norm(vector))
+        image = matrix @ (vector / (vector @ vector) ** 0.5)
         vector = image @ matrix
-    return float(np.linalg.norm(image))
+    return float(image @ image) ** 0.5

@@ -7,9 +7,9 @@ import numpy as np
 
 from puffer_sim.errors import InputError, PathError
 from puffer_sim.regression.arrays import Floats
+from puffer_sim.regression.path import optimality
 from puffer_sim.regression.path.penalties import ElasticNet, Lasso, Penalty
 from puffer_sim.regression.path.solution import Limits, Solution
-from puffer_sim.regression.path.tracing import ElasticGrid
 from puffer_sim.regression.precondition.problem import Problem
 
 # glmnet bounds the squared change of a coefficient, so this gives about seven digits.
@@ -38,13 +38,14 @@ def solve(problem: Problem, net: ElasticNet, grid: Floats, limits: Limits) -> So
     if not problem.correlations.any():
         return Solution.empty()
     A, factors = problem.take(indices).T, problem.factors_of(indices)
-    tracer = ElasticGrid(net.ridge(problem.column_scale, problem.response_scale), grid, False)
-    coefs = _fit(require(net), A, factors, problem, tracer, limits.max_features)
+    ridge = net.ridge(problem.column_scale, problem.response_scale)
+    coefs = _fit(require(net), A, factors, problem, ridge, grid, limits.max_features)
     coefs[0] = 0.0
     full = np.flatnonzero(np.count_nonzero(coefs, axis=1) >= (limits.max_features or np.inf))
     coefs = coefs[: full[0] + 1] if len(full) else coefs
     lambdas = grid[: len(coefs)]
-    errors = tracer.violations((problem.response - coefs @ A.T) @ A, coefs, lambdas, factors)
+    correlations = (problem.response - coefs @ A.T) @ A
+    errors = optimality.violations(correlations, coefs, lambdas, net.table(), ridge, factors)
     if errors.max() > _KKT_LIMIT * grid[0] or (len(coefs) < len(grid) and not len(full)):
         raise PathError(f"glmnet did not converge (KKT residual {errors.max():.2g})")
     used = coefs.any(axis=0)
@@ -54,10 +55,16 @@ def solve(problem: Problem, net: ElasticNet, grid: Floats, limits: Limits) -> So
 
 
 def _fit(
-    glmnet: Any, A: Floats, factors: Floats, problem: Problem, tracer: ElasticGrid, most: int | None
+    glmnet: Any,
+    A: Floats,
+    factors: Floats,
+    problem: Problem,
+    ridge: float,
+    grid: Floats,
+    most: int | None,
 ) -> Floats:
     length, scale = np.hypot.reduce(problem.response), problem.column_scale
-    l1_ratio = 1 / (1 + tracer.ridge * length / scale)
+    l1_ratio = 1 / (1 + ridge * length / scale)
     # glmnet scales y by its standard deviation and drops constant columns, even without an
     # intercept. Rows of zeros keep the columns in, and a reflection gives y a mean of zero.
     rows = len(A) + 2
@@ -69,7 +76,7 @@ def _fit(
     model = glmnet(
         alpha=l1_ratio,
         # It divides the penalty factors by their mean.
-        lambda_path=tracer.grid * factors.mean() / (l1_ratio * scale * length),
+        lambda_path=grid * factors.mean() / (l1_ratio * scale * length),
         standardize=False,
         fit_intercept=False,
         n_splits=0,

@@ -1,10 +1,12 @@
 """The exact path for any penalty whose derivative is piecewise linear: Lasso, SCAD and MCP.
 
-Each column has a table with a row (end, u, v) for each piece: the derivative is lambda u - v |b|
-while |b| <= lambda end. A coefficient's state is 0, or its sign times one plus its piece. With the
-states fixed, the coefficients solve (G - diag(v)) b = A't - lambda u sign, a line in lambda. The
-path follows that line to the next change of state. Lambda falls while the matrix has a positive
-determinant and rises otherwise, which is the direction that leaves the boundary just crossed.
+A penalty is a table with one row (end, u, v) for each piece: the derivative is lambda u - v |b|
+while |b| <= lambda end. Column j's own v is multiplied by bends[j], and its ends divided by it.
+
+A coefficient's state is 0, or its sign times one plus its piece. With the states fixed, the
+coefficients solve (G - diag(v)) b = A't - lambda u sign, a line in lambda. The path follows that
+line to the next change of state. Lambda falls while the matrix has a positive determinant and rises
+otherwise, which is the direction that leaves the boundary just crossed.
 """
 
 import numpy as np
@@ -33,6 +35,7 @@ _LONGEST_STEP = 0.999
 def _solve_line(
     gram: Floats,
     pieces: Floats,
+    bends: Floats,
     states: Indices,
     lengths: Floats,
     lower: Floats,
@@ -55,9 +58,8 @@ def _solve_line(
         for i in range(size):
             j = active[i]
             piece, sign = abs(states[j]) - 1, 1 if states[j] > 0 else -1
-            misfit[i] = (
-                pieces[j, piece, _U] * sign + pieces[j, piece, _V] * direction[i] - slopes[j]
-            )
+            curvature = pieces[piece, _V] * bends[j]
+            misfit[i] = pieces[piece, _U] * sign + curvature * direction[i] - slopes[j]
             is_accurate &= abs(misfit[i]) <= noise * lengths[j]
         if is_accurate:
             break
@@ -105,6 +107,7 @@ def _look_at_active(
     size: float,
     growth: float,
     pieces: Floats,
+    bend: float,
     lam: float,
     heading: float,
     noise: float,
@@ -115,10 +118,10 @@ def _look_at_active(
     ahead[_RATE, j], ahead[_NOISE, j] = 0.0, noise
     soonest = np.inf
     for outward in (-1, 1):
-        if outward > 0 and piece == pieces.shape[1] - 1:
+        if outward > 0 and piece == len(pieces) - 1:
             continue
         boundary = piece - (outward < 0)
-        end = pieces[j, boundary, _END] if boundary >= 0 else 0.0
+        end = pieces[boundary, _END] / bend if boundary >= 0 else 0.0
         slack, rate = outward * (end * lam - size), outward * heading * (growth - end)
         real = rate * lam - slack > noise if heading < 0 else rate * lam > noise
         if real and rate > 0 and slack / rate < soonest:
@@ -198,6 +201,7 @@ def follow(
     gross_lengths: Floats,
     response_length: float,
     pieces: Floats,
+    bends: Floats,
     max_features: int,
     min_lambda: float,
     lambdas: Floats,
@@ -221,7 +225,8 @@ def follow(
     for j in range(width):
         lengths[j], reaches[j] = np.sqrt(gram[j, j]), gross_lengths[j]
         if states[j]:
-            ldl.append(lower, pivots, active, size, gram, j, -pieces[j, abs(states[j]) - 1, _V])
+            shift = -pieces[abs(states[j]) - 1, _V] * bends[j]
+            ldl.append(lower, pivots, active, size, gram, j, shift)
             direction[size] = b[j]
             size += 1
     ldl.multiply(gram, active, size, direction, slopes)
@@ -236,15 +241,18 @@ def follow(
             heading = -heading if pivots[i] < 0 else heading
             noise += ROUNDING * abs(b[active[i]]) * lengths[active[i]]
         slope_noise = _solve_line(
-            gram, pieces, states, lengths, lower, pivots, active, size, direction, slopes, work[0]
-        )
+            gram, pieces, bends, states, lengths, lower, pivots, active, size, direction, slopes,
+            work[0],
+        )  # fmt: skip
 
         _look_at_inactive(correlations, slopes, reaches, lam, heading, noise, slope_noise, ahead)
         for j, speed in zip(active[:size], direction):  # noqa: B905
             growth = -speed if states[j] > 0 else speed
             value = b[j] if states[j] > 0 else -b[j]
             own_noise = noise / lengths[j]
-            _look_at_active(j, states[j], value, growth, pieces, lam, heading, own_noise, ahead)
+            _look_at_active(
+                j, states[j], value, growth, pieces, bends[j], lam, heading, own_noise, ahead
+            )
         n_tied = _nearest(ahead, tied)
         if n_tied == 0 and heading > 0:
             return count, STUCK
@@ -256,9 +264,8 @@ def follow(
             )
         if n_tied:
             if states[column] == 0:
-                pivot = ldl.append(
-                    lower, pivots, active, size, gram, column, -pieces[column, 0, _V]
-                )
+                shift = -pieces[0, _V] * bends[column]
+                pivot = ldl.append(lower, pivots, active, size, gram, column, shift)
                 is_dependent = abs(pivot) < 1e-6 * gram[column, column]
                 if is_dependent and reaches[column] == gross_lengths[column]:
                     # A dependent column inherits the rounding of those it depends on: look again.
@@ -289,15 +296,8 @@ def follow(
                 ldl.remove(lower, pivots, active, size, position, work)
                 size -= 1
                 if state:
-                    ldl.append(
-                        lower,
-                        pivots,
-                        active,
-                        size,
-                        gram,
-                        column,
-                        -pieces[column, abs(state) - 1, _V],
-                    )
+                    shift = -pieces[abs(state) - 1, _V] * bends[column]
+                    ldl.append(lower, pivots, active, size, gram, column, shift)
                 else:
                     b[column] = 0.0
             size += state != 0

@@ -8,11 +8,16 @@ from puffer_sim.regression.jit import kernel
 
 @kernel
 def violations(
-    correlations: Floats, coefs: Floats, lambdas: Floats, pieces: Floats, ridges: Floats
+    correlations: Floats,
+    coefs: Floats,
+    lambdas: Floats,
+    pieces: Floats,
+    ridge: float,
+    factors: Floats,
 ) -> Floats:
     """At each knot, the furthest that a correlation a_j'r lies from the penalty's subgradient.
 
-    Column j's penalty has the derivative in `pieces[j]`, plus lambda `ridges[j]` |b|.
+    The derivative is `pieces` plus lambda `ridge` |b|, before column j was divided by its factor.
     """
     worst = np.zeros(len(lambdas))
     for k, lam in enumerate(lambdas):
@@ -20,10 +25,11 @@ def violations(
         for j in range(coefs.shape[1]):
             size, error = abs(coefs[k, j]), abs(correlations[k, j]) - lam
             if size:
-                piece = 0
-                while piece < pieces.shape[1] - 1 and size > lam * pieces[j, piece, 0]:
+                piece, own_size = 0, size / factors[j] ** 2
+                while piece < len(pieces) - 1 and own_size > lam * pieces[piece, 0]:
                     piece += 1
-                slope = lam * pieces[j, piece, 1] + (lam * ridges[j] - pieces[j, piece, 2]) * size
+                slope = lam * pieces[piece, 1] - pieces[piece, 2] * own_size
+                slope += lam * ridge * size / factors[j]
                 error = abs(correlations[k, j] - (slope if coefs[k, j] > 0 else -slope))
             if not error <= largest:
                 largest = error if error == error else np.inf

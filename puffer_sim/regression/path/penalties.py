@@ -3,6 +3,7 @@
 c is the root-mean-square length of the columns that the solver sees: 1 after standardising.
 """
 
+from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -33,15 +34,14 @@ class Penalty(Component):
 
     def table(self) -> Floats:
         """The pieces as the rows of an array, checked."""
-        table = np.array(self.pieces(), float)
-        ends, u, v = table.T
-        jumps = u[1:] - u[:-1] - ends[:-1] * (v[1:] - v[:-1])
-        if u[0] != 1 or ends[-1] != np.inf or (np.abs(jumps) > 1e-12).any():
+        pieces = [Piece(*each) for each in self.pieces()]
+        jumps = (b.u - a.u - a.end * (b.v - a.v) for a, b in pairwise(pieces))
+        if pieces[0].u != 1 or pieces[-1].end != np.inf or any(abs(j) > 1e-12 for j in jumps):
             raise InputError(
                 f"{type(self).__name__}: the derivative must start at lambda (u = 1), be"
                 " continuous, and end with a piece that runs to infinity"
             )
-        return table
+        return np.array(pieces, float)
 
 
 class Lasso(Penalty):

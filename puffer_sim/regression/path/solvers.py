@@ -57,10 +57,10 @@ def solve_at(problem: Problem, penalty: Penalty, lam: float, engine: Engine) -> 
 
 def _homotopy(problem: Problem, penalty: Penalty, limits: Limits) -> Solution:
     pieces = penalty.table()
-    curvatures = pieces[:, 2]
-    if (curvatures > 0).any() and limits.max_steps is None:
+    curvatures = pieces[:, 2].tolist()
+    if max(curvatures) > 0 and limits.max_steps is None:
         limits = replace(limits, max_steps=NONCONVEX_MAX_STEPS)
-    if curvatures.any():
+    if any(curvatures):
         pieces *= (problem.column_scale**-2, 1, problem.column_scale**2)
     return trace(problem, Homotopy(pieces), limits)
 

@@ -42,7 +42,10 @@ class Stretch:
 
     @classmethod
     def empty(cls, rows: int, width: int) -> "Stretch":
-        return cls(np.zeros(rows), np.zeros((rows, width)), np.zeros((rows, width), np.intp))
+        """The first knot has no variables, and the rest are left for a kernel to fill."""
+        coefs, states = np.empty((rows, width)), np.empty((rows, width), np.intp)
+        coefs[0] = states[0] = 0
+        return cls(np.empty(rows), coefs, states)
 
     def resumed(self, knot: int, steps: int, width: int) -> "Stretch":
         """Room for `steps` more knots after the given one, on a set that may have grown."""
@@ -57,20 +60,6 @@ class Tracer(ABC):
 
     pieces: Floats = np.array([[np.inf, 1.0, 0.0]])
     ridge: float = 0.0
-
-    def pieces_for(self, factors: Floats) -> Floats:
-        """Each column's own table, for a column that has been divided by its penalty factor."""
-        tables, squares = np.repeat(self.pieces[None], len(factors), axis=0), factors[:, None] ** 2
-        tables[..., 0] *= squares
-        tables[..., 2] /= squares
-        return tables
-
-    def violations(
-        self, correlations: Floats, coefs: Floats, lambdas: Floats, factors: Floats, unit: float = 1
-    ) -> Floats:
-        """The error in the optimality conditions at each knot."""
-        pieces, ridges = self.pieces_for(factors), self.ridge * unit / factors
-        return optimality.violations(correlations, coefs, lambdas, pieces, ridges)
 
     @abstractmethod
     def advance(
@@ -88,7 +77,7 @@ class Homotopy(Tracer):
     ) -> tuple[int, int]:
         return homotopy.follow(
             working.gram, working.targets, working.indices, working.gross_lengths,
-            working.response_length, self.pieces_for(working.factors),
+            working.response_length, self.pieces, 1 / working.factors**2,
             limits.max_features or _NO_LIMIT, limits.min_lambda / unit,
             stretch.lambdas, stretch.coefs, stretch.states,
         )  # fmt: skip
@@ -131,9 +120,13 @@ def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
         stretch = stretch.resumed(last, min(stride, steps_left), len(working.indices))
         count, stop = tracer.advance(working, stretch, unit, limits)
         lambdas, coefs = stretch.lambdas[:count], stretch.coefs[:count]
-        correlations = working.correlations_inside(coefs)
-        errors = tracer.violations(correlations, coefs, lambdas, working.factors, unit)
-        verdict = working.check_outside(lambdas, coefs)
+        used = np.flatnonzero(coefs.any(axis=0))
+        values = coefs[:, used]
+        errors = optimality.violations(
+            working.correlations_inside(used, values), coefs, lambdas, tracer.pieces,
+            tracer.ridge * unit, working.factors,
+        )  # fmt: skip
+        verdict = working.check_outside(lambdas, used, values)
         errors[0] = 0.0
         if (errors[: verdict.valid] > allowed).any():
             count, stop = int((errors > allowed).argmax()), jit.STUCK
@@ -143,8 +136,8 @@ def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
         else:
             stride = min(2 * stride, longest_stride)
         last, residual = count - 1, max(residual, errors[:count].max())
-        used = np.flatnonzero(coefs[1:count].any(axis=0))
-        kept.append((lambdas[1:count], working.indices[used], coefs[1:count, used]))
+        is_kept = values[1:count].any(axis=0)
+        kept.append((lambdas[1:count], working.indices[used[is_kept]], values[1:count, is_kept]))
         steps_left -= last
     lambdas, indices, coefs = _join(kept)
     return Solution(lambdas * unit, indices, coefs * unit, _REASONS[stop], float(residual * unit))
@@ -152,7 +145,7 @@ def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
 
 def _join(kept: list[tuple[Floats, Indices, Floats]]) -> tuple[Floats, Indices, Floats]:
     lambdas = np.concatenate([part[0] for part in kept])
-    indices = np.unique(np.concatenate([part[1] for part in kept]))
+    indices = np.array(sorted({j for part in kept for j in part[1].tolist()}), np.intp)
     coefs, row = np.zeros((len(lambdas), len(indices))), 0
     for _, part_indices, part_coefs in kept:
         coefs[row : row + len(part_coefs), indices.searchsorted(part_indices)] = part_coefs

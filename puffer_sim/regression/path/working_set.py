@@ -35,20 +35,19 @@ class WorkingSet(ABC):
         working.add(largest(np.abs(correlations), p if is_small else working.batch))
         return working
 
-    def correlations_inside(self, coefs: Floats) -> Floats:
-        """A'r on the set, for each row of coefficients."""
-        used = np.flatnonzero(coefs.any(axis=0))
-        return self.targets - coefs[:, used] @ self.gram[used, : len(self.indices)]
+    def correlations_inside(self, used: Indices, coefs: Floats) -> Floats:
+        """A'r on the set, for each row of coefficients on its columns at the places `used`."""
+        return self.targets - coefs @ self.gram[used, : len(self.indices)]
 
-    def check_outside(self, lambdas: Floats, coefs: Floats) -> Verdict:
+    def check_outside(self, lambdas: Floats, used: Indices, coefs: Floats) -> Verdict:
         """The verdict on consecutive knots, of which the first is known to hold."""
         if len(self.indices) == len(self.correlations):
             return Verdict(len(lambdas), self.indices[:0], self.targets[:0])
         # At lambda = 0 every column sits on its boundary, so more is put down to rounding.
         noises = np.where(lambdas > 0, 1e-11, 1e-9) * self.response_length
-        noises += 2 * ROUNDING * (np.abs(coefs) @ self.lengths)
+        noises += 2 * ROUNDING * (np.abs(coefs) @ self.lengths[used])
         stretch = self.gross_lengths.sum() / self.problem.Z.lengths[self.indices].sum()
-        return self._judge(coefs, Knots(lambdas, noises * stretch, self.indices))
+        return self._judge(used, coefs, Knots(lambdas, noises * stretch, self.indices))
 
     def grow(self, verdict: Verdict) -> None:
         """Add columns that broke the path, and those that look likely to."""
@@ -86,7 +85,7 @@ class WorkingSet(ABC):
     def add(self, indices: Indices) -> None: ...
 
     @abstractmethod
-    def _judge(self, coefs: Floats, knots: Knots) -> Verdict: ...
+    def _judge(self, used: Indices, coefs: Floats, knots: Knots) -> Verdict: ...
 
 
 class StoredColumns(WorkingSet):
@@ -105,9 +104,8 @@ class StoredColumns(WorkingSet):
             cross = np.hstack([added @ self._kept[: len(self.indices)].T, cross])
         self._extend(indices, added, cross, added @ self.response)
 
-    def _judge(self, coefs: Floats, knots: Knots) -> Verdict:
-        used = np.flatnonzero(coefs.any(axis=0))
-        residuals = self.response - coefs[:, used] @ self._kept[used]
+    def _judge(self, used: Indices, coefs: Floats, knots: Knots) -> Verdict:
+        residuals = self.response - coefs @ self._kept[used]
         return screen(self.problem.Z, self.problem.pull_back(residuals), knots)
 
 
@@ -125,6 +123,6 @@ class GramRows(WorkingSet):
         cross = rows[:, np.concatenate([self.indices, indices])]
         self._extend(indices, rows, cross, self.correlations[indices])
 
-    def _judge(self, coefs: Floats, knots: Knots) -> Verdict:
-        correlations = self.correlations - coefs @ self._kept[: len(self.indices)]
+    def _judge(self, used: Indices, coefs: Floats, knots: Knots) -> Verdict:
+        correlations = self.correlations - coefs @ self._kept[used]
         return knots.judge(correlations, self.problem.Z.lengths)

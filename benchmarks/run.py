@@ -21,13 +21,16 @@ SECTIONS = {
     "scaling": "lasso.scaling_section",
     "penalties": "penalties.section",
     "selection": "selection.section",
+    "null": "selection.null_section",
+    "doubt": "selection.doubt_section",
+    "large": "selection.large_section",
     "components": "components.section",
     "figures": "commands.figures_section",
     "runner": "commands.runner_section",
     "commands": "commands.commands_section",
 }
 PACKAGES = ["numpy", "scipy", "numba", "scikit-learn"]
-PEERS = ["python-glmnet", "adelie", "celer", "pycasso", "skglm", "abess"]
+PEERS = ["python-glmnet", "adelie", "celer", "pycasso", "skglm", "abess", "fastsparsegams"]
 
 
 def machine():

@@ -1,111 +1,145 @@
-"""False positives plus false negatives of the default estimator and its peers, and their times."""
+"""The default estimator beside its peers: errors, honesty about doubt, and time."""
 
-import warnings
-from time import perf_counter
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from abess import LinearRegression
-from glmnet import ElasticNet
-from selection_designs import HELD_OUT, TUNING
-from skglm import MCPRegression
-from sklearn.linear_model import lars_path
-from sklearn.preprocessing import scale
-from timing import table
+from selection_designs import GROUPS, NULL, ROUGH
+from selection_peers import PEERS, Answer, timed
+from timing import fastest, ms, peak_bytes, table
 
 from puffer_sim import PufferRegressor
+from puffer_sim.regression.data import Data
+from puffer_sim.regression.default.posterior import Request, posterior
 
-DRAWS = 20
-NOISE_DRAWS = 100
-
-
-def cap(X):
-    return min(int(len(X) / np.log(len(X))), X.shape[1])
-
-
-def best_by_ebic(X, y, supports):
-    n, p = X.shape
-
-    def ebic(support):
-        columns = np.column_stack([np.ones(n), X[:, list(support)]])
-        residual = y - columns @ np.linalg.lstsq(columns, y, rcond=None)[0]
-        return n * np.log(residual @ residual) + len(support) * (np.log(n) + 2 * np.log(p))
-
-    return min({tuple(support) for support in supports if len(support) <= cap(X)}, key=ebic)
+SEEDS = range(100, 110)  # the estimator was settled on seeds below 100
+NULL_SEEDS = range(100, 300)
+DOUBT_SEEDS = range(100, 140)
+OURS, UNCONDITIONED = "puffer-sim", "not preconditioned"
 
 
 def ours(X, y):
-    return np.flatnonzero(PufferRegressor().fit(X, y).coef_)
+    model, seconds = timed(lambda: PufferRegressor().fit(X, y))
+    return Answer(model.support_, seconds, model.inclusion_)
 
 
-def abess_ebic(X, y):
-    model = LinearRegression(support_size=range(cap(X) + 1), ic_type="ebic")
-    return np.flatnonzero(model.fit(X, y).coef_)
+def unconditioned(X, y):
+    """The same estimator with no background, and so with no preconditioner at any stage."""
+    found, seconds = timed(lambda: posterior(Data(X, y), Request(has_background=False)))
+    return Answer(found.coef != 0, seconds, found.doubt.inclusion)
 
 
-def mcp_ebic(X, y):
-    Z, supports = np.asfortranarray(scale(X)), [()]
-    model = MCPRegression(gamma=3, warm_start=True)
-    for alpha in np.abs(Z.T @ y).max() / len(y) * np.geomspace(1, 1e-3, 100):
-        supports.append(np.flatnonzero(model.set_params(alpha=alpha).fit(Z, y).coef_))
-        if len(supports[-1]) > cap(X):
-            break
-    return best_by_ebic(X, y, supports)
+METHODS = {OURS: ours, UNCONDITIONED: unconditioned, **PEERS}
 
 
-def lasso_ebic(X, y):
-    coefs = lars_path(scale(X), y - y.mean(), method="lasso", max_iter=3 * cap(X))[2]
-    return best_by_ebic(X, y, map(np.flatnonzero, coefs.T))
+class Score(NamedTuple):
+    """Means over the draws of one design, or their sums over designs."""
+
+    false_positives: float
+    false_negatives: float
+    brier: float
+    seconds: float
+
+    @property
+    def errors(self):
+        return self.false_positives + self.false_negatives
 
 
-def glmnet_cv(X, y):
-    """With python-glmnet's default of three folds, which is its fastest; the one-SE rule."""
-    return np.flatnonzero(ElasticNet(random_state=0).fit(X, y).coef_)
+@cache
+def score(method, group, name):
+    rows = []
+    for X, y, beta in map(GROUPS[group][name].draw, SEEDS):
+        chosen, seconds, inclusion = METHODS[method](X, y)
+        brier = np.nan if inclusion is None else np.sum((inclusion - (beta != 0)) ** 2)
+        rows.append([np.sum(chosen > (beta != 0)), np.sum(chosen < (beta != 0)), brier, seconds])
+    return Score(*np.mean(rows, axis=0)[:3], np.median(rows, axis=0)[3])
 
 
-METHODS = {
-    "puffer-sim": ours,
-    "abess": abess_ebic,
-    "MCP": mcp_ebic,
-    "Lasso": lasso_ebic,
-    "glmnet CV": glmnet_cv,
-}
+def total(method, group, only_held_out=False):
+    names = [name for name, case in GROUPS[group].items() if case.held_out >= only_held_out]
+    return Score(*np.sum([score(method, group, name) for name in names], axis=0))
 
 
-def measure(method, case, seeds):
-    """Mean errors and median seconds."""
-    errors, seconds = [], []
-    for seed in seeds:
-        X, y, truth = case.draw(seed)
-        start = perf_counter()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            chosen = method(X, y)
-        seconds.append(perf_counter() - start)
-        errors.append(len(set(chosen) ^ set(truth)))
-    return float(np.mean(errors)), float(np.median(seconds))
+def label(name, case):
+    return name + "\\*" * case.held_out
+
+
+def summary():
+    columns = {
+        "Rough": lambda method: total(method, "rough").errors,
+        "of which false positives": lambda method: total(method, "rough").false_positives,
+        "Rough, held out": lambda method: total(method, "rough", True).errors,
+        "Strong": lambda method: total(method, "strong").errors,
+        "Weak": lambda method: total(method, "weak").errors,
+        "Brier score, rough": lambda method: total(method, "rough").brier,
+    }
+    rows = [
+        [method, *(f"{each(method):.1f}".replace("nan", "") for each in columns.values())]
+        for method in METHODS
+    ]
+    return table(["Method", *columns], rows)
+
+
+def by_design():
+    rows = []
+    for group, cases in GROUPS.items():
+        for name, case in cases.items():
+            scores = {method: score(method, group, name) for method in METHODS}
+            seconds = scores[OURS].seconds
+            ratios = (f"{scores[peer].seconds / seconds:.1f}x" for peer in ("glmnet", "susieR"))
+            errors = (f"{each.errors:.1f}" for each in scores.values())
+            size = f"{case.n} x {case.p}"
+            rows.append([f"{group}: {label(name, case)}", size, *errors, ms(seconds), *ratios])
+    speed = ["Our ms", "glmnet over ours", "susieR over ours"]
+    return table(["Design", "n x p", *METHODS, *speed], rows)
 
 
 def section():
-    rows, strong = [], []
-    for name, case in {**TUNING, **HELD_OUT}.items():
-        # Seeds below 100 were seen during development.
-        found = [measure(method, case, range(100, 100 + DRAWS)) for method in METHODS.values()]
-        errors, seconds = np.array(found).T
-        strong += [errors] if case.is_strong else []
-        label = f"{name}{'*' * (name in HELD_OUT)}"
-        speed = f"{seconds[0] * 1e3:.0f} ms, {seconds[-1] / seconds[0]:.1f}x"
-        rows.append([label, f"{case.n} x {case.p}", *(f"{e:.2f}" for e in errors), speed])
-    rows.append(
-        ["**total, weak ones aside**", "", *(f"**{e:.1f}**" for e in np.sum(strong, 0)), ""]
-    )
-    noise = [case._replace(s=0) for case in (TUNING | HELD_OUT).values() if case.n * case.p <= 3e5]
-    empty = [
-        np.mean([not len(ours(*case.draw(seed)[:2])) for seed in range(first, first + NOISE_DRAWS)])
-        for first, case in zip(range(0, 10**6, NOISE_DRAWS), noise, strict=False)
-    ]
-    return (
-        table(["Design (* held out)", "n x p", *METHODS, "Our time; against glmnet CV"], rows)
-        + f"\n\nOn pure noise it returned the empty model in {np.mean(empty):.1%} of"
-        f" {NOISE_DRAWS * len(noise):,} draws over {len(noise)} of these designs"
-        f" ({min(empty):.0%} on the worst)."
-    )
+    ours(*ROUGH["outliers"].draw(0)[:2])  # so that no timing includes compiling
+    return f"{summary()}\n\n{by_design()}"
+
+
+def null_section():
+    rows = []
+    for name, case in NULL.items():
+        is_empty = [not ours(*case.draw(seed)[:2]).chosen.any() for seed in NULL_SEEDS]
+        rows.append([label(name, case), f"{case.n} x {case.p}", np.mean(is_empty)])
+    rows.append(["**mean**", "", np.mean([row[2] for row in rows])])
+    return table(["Design", "n x p", "Empty model"], [[*row[:2], f"{row[2]:.1%}"] for row in rows])
+
+
+def doubt_section():
+    """For each group of designs, what was stated beside what was true."""
+    rows, fifths = [], np.linspace(0, 1, 6)
+    for group, cases in GROUPS.items():
+        stated, true, covered, held, false_shares = [], [], [], [], []
+        for X, y, beta in (case.draw(seed) for case in cases.values() for seed in DOUBT_SEEDS):
+            model, listed = PufferRegressor().fit(X, y), PufferRegressor(fdr=0.1).fit(X, y)
+            stated += list(model.inclusion_)
+            true += list(beta != 0)
+            covered += [beta[each].any() for each in model.credible_sets_]
+            (low, high), effects = model.intervals_[model.support_].T, beta[model.support_]
+            held += list((low <= effects) & (effects <= high))
+            false_shares.append(np.sum(beta[listed.support_] == 0) / max(listed.support_.sum(), 1))
+        stated, true, fifth = np.array(stated), np.array(true), np.digitize(stated, fifths[1:-1])
+        pairs = (f"{stated[fifth == k].mean():.2f}, {true[fifth == k].mean():.2f}" for k in range(5))
+        rows.append([group, *pairs, *(f"{np.mean(x):.1%}" for x in (covered, held, false_shares))])
+    ranges = [f"{low:g} to {low + 0.2:g}" for low in fifths[:-1]]
+    return table(["Designs", *ranges, "Sets", "Intervals", "False share"], rows)
+
+
+def large_section():
+    rng = np.random.default_rng(101)
+    X = rng.standard_normal((10_000, 10_000))
+    y = X[:, :10].sum(axis=1) + rng.standard_normal(len(X))
+    models = {
+        "the default": PufferRegressor(),
+        "the plain Lasso with extended BIC": PufferRegressor("none", "lasso", "ebic"),
+    }
+    rows = []
+    for name, model in models.items():
+        seconds, _ = fastest(lambda model=model: model.fit(X, y))
+        memory = peak_bytes(lambda model=model: model.fit(X, y)) / X.nbytes
+        errors = np.sum(model.support_ != (np.arange(X.shape[1]) < 10))
+        rows.append([name, f"{seconds:.1f}", f"{memory:.0%}", errors])
+    return table(["Estimator", "Seconds", "Extra memory / X", "Errors"], rows)

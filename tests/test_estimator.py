@@ -13,8 +13,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from puffer_sim import PufferRegressor, fit_path
 from puffer_sim.applied import estimate
-from puffer_sim.regression.data import Data
-from puffer_sim.regression.default.partial import PartialFit
 
 
 def rss(X, y, columns):
@@ -34,7 +32,9 @@ def test_the_default_finds_strong_signals_and_refits_them(n, p, s):
     X, y, beta = equicorrelated(0, n, p, rho=0.8, s=s)
     model = PufferRegressor().fit(X, y + 5)
     assert_array_equal(model.support_, beta != 0)
-    assert np.sum((y + 5 - model.predict(X)) ** 2) == pytest.approx(rss(X, y, range(s)))
+    residuals = y + 5 - X @ model.coef_ - model.intercept_
+    assert residuals @ residuals == pytest.approx(rss(X, y, range(s)))
+    assert np.mean((model.predict(X) - X @ beta - 5) ** 2) < 2 * (s + 1) / n
     assert not model.hit_cap_ and model.path_ is None
 
 
@@ -43,15 +43,7 @@ def test_no_subset_of_the_same_size_fits_better():
         X, y, _ = equicorrelated(seed, 40, 12, rho=0.9, s=4, sigma=0.5)
         chosen = np.flatnonzero(PufferRegressor().fit(X, y).coef_)
         best = min(combinations(range(12), len(chosen)), key=lambda each: rss(X, y, each))
-        assert tuple(chosen) == best
-
-
-def test_partial_gains_and_losses_are_differences_of_refits():
-    X, y, _ = equicorrelated(1, 30, 8)
-    fit, total = PartialFit(Data(X, y).standardized(), np.array([1, 4])), rss(X, y, [])
-    base = rss(X, y, [1, 4])
-    assert_allclose(fit.gains * total, [base - rss(X, y, {1, 4, j}) for j in range(8)], atol=1e-9)
-    assert_allclose(fit.losses * total, [rss(X, y, [4]) - base, rss(X, y, [1]) - base])
+        assert tuple(chosen) == best and len(best) == 4
 
 
 @pytest.mark.parametrize(("n", "p", "rho"), [(20, 100, 0), (60, 300, 0.9), (200, 20, 0.3)])

@@ -153,3 +153,39 @@ def test_diagnose_sees_that_correlated_columns_need_preconditioning(command, pla
     assert "150 distinct predictors, of rank 59" in output
     assert "Verdict: Preconditioning helps" in output
     assert Path("results/diagnose-data/spectrum.png").exists()
+
+
+def test_fit_says_how_sure_it_is(command, write):
+    X, y, _ = equicorrelated(0, 80, 30, s=2)
+    frame = pd.DataFrame(X).add_prefix("g").assign(near=X[:, 1] + 1e-3 * np.sin(np.arange(80)))
+    frame.assign(y=np.where(np.arange(80) == 2, np.nan, y + 50 * (np.arange(80) == 9))).to_csv(
+        "data.csv", index=False
+    )
+    output = command("fit", "data.csv", "--response", "y", "--out", "out").stdout
+    assert ">99%" in output and "Hard to tell apart" in output and "line 11" in output
+    answer = json.loads(Path("out/fit.json").read_text("utf-8"))
+    assert len(answer["inclusion"]) == 31 and answer["inclusion"]["g0"] > 0.99
+    assert sorted(map(sorted, answer["credible_sets"])) == [["g0"], ["g1", "near"]]
+    low, high = answer["intervals"]["g0"]
+    assert low < answer["coefficients"]["g0"] < high and not answer["exact"]
+    assert Path("out/inclusion.png").read_bytes().startswith(b"\x89PNG")
+    assert (
+        Path("out/coefficients.csv")
+        .read_text("utf-8")
+        .startswith("column,coefficient,plain Lasso,probability")
+    )
+    listed = json.loads(
+        command("fit", "data.csv", "--response", "y", "--fdr", 0.4, "--json").stdout
+    )
+    assert listed["selected"] == ["g0", "g1", "near"]
+
+
+def test_fit_names_a_leak_and_shows_runners_up(command, write):
+    X, y, _ = equicorrelated(0, 60, 20, s=0)
+    frame = pd.DataFrame(X).add_prefix("g").assign(y=y, pounds=np.round(2.2046 * y, 4))
+    frame.to_csv("data.csv", index=False)
+    assert "The fit is exact" in command("fit", "data.csv", "--response", "y").stdout
+    output = command(
+        "fit", "data.csv", "--response", "y", "--exclude", "pounds", "--out", "o"
+    ).stdout
+    assert "Chose 0" in output and "runners-up" in output and output.count("\ng") == 5

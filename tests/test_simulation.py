@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from oracles import equicorrelated, explicit_problem
+from scipy import stats
 
 from puffer_sim import Design, Method, Metric, Model, fit_path, irrepresentable
 from puffer_sim.regression.data import Data
@@ -132,3 +135,46 @@ def test_selection_metrics_count_the_right_things():
     trial = Trial(drawn, Guess().apply(drawn.data))
     names = ["false_negatives", "false_positives", "l2_error", "support_recovery"]
     assert [Metric.parse(name).measure(trial) for name in names] == [2, 1, 3, 0]
+
+
+def test_metrics_score_any_methods_doubt():
+    class Unsure(Method):
+        def fit(self, X, y):
+            coef, inclusion, intervals = np.zeros(60), np.zeros(60), np.zeros((60, 2))
+            coef[[0, 1, 9]], inclusion[[0, 1, 9]] = 1, [1, 0.8, 0.6]
+            intervals[[0, 1, 9]] = [[1, 3], [0.5, 1.5], [0, 2]]
+            sets = [np.array([1, 8]), np.array([9])]
+            return SimpleNamespace(
+                coef_=coef, inclusion_=inclusion, intervals_=intervals, credible_sets_=sets
+            )
+
+    drawn = draw()
+    names = ["brier_score", "expected_false_positives", "interval_coverage", "set_coverage"]
+    trial = Trial(drawn, Unsure().apply(drawn.data))
+    assert_allclose([Metric.parse(n).measure(trial) for n in names], [2.4, 0.6, 2 / 3, 0.5])
+    crowded = {"selector": {"kind": "fixed_size", "size": 9}}
+    assert [measure(name, drawn, **crowded) for name in ("brier_score", "set_coverage")] == [
+        5,
+        4 / 9,
+    ]
+    assert measure("brier_score", drawn, kind="auto") < 0.1
+
+
+def test_a_method_with_no_intervals_gets_students():
+    drawn = draw(p=4)
+    fit = Method.parse({"selector": {"kind": "fixed_size", "size": 4}}).apply(drawn.data)
+    design = np.column_stack([drawn.data.X, np.ones(40)])
+    coefs, rss, *_ = np.linalg.lstsq(design, drawn.data.y, rcond=None)
+    errors = np.sqrt(rss / 35 * np.linalg.inv(design.T @ design).diagonal())
+    assert_allclose(
+        fit.doubt.intervals, np.transpose(stats.t.interval(0.95, 35, coefs, errors))[:4]
+    )
+
+
+def test_outliers_shift_their_share_of_rows():
+    errors = draw(n=200, noise={"kind": "outliers", "share": 0.1, "sigma": 2}).errors
+    assert (
+        np.count_nonzero(np.abs(np.abs(errors) - 40) < 10)
+        == 20
+        == 200 - np.sum(np.abs(errors) < 10)
+    )

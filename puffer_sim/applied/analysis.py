@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Indices
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.method import Auto
+from puffer_sim.regression.default.posterior import Progress
 from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.regression.select.methods import PathMethod
@@ -23,6 +24,8 @@ from puffer_sim.study.store.files import write_whole
 from puffer_sim.tables.dataset import Dataset
 
 HALF_SAMPLES = 100
+_WORTH_LISTING = 0.1  # the probability, or the share of half-samples, from which a column is shown
+_FEWEST_RUNNERS_UP, _MOST_RUNNERS_UP = 5, 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +42,60 @@ class Analysis:
         same = np.flatnonzero(self.first_twin == self.first_twin[column])
         return [self.dataset.names[j] for j in same if j != column]
 
-    def table(self) -> list[list[Any]]:
-        """A header, then the intercept and each column that is chosen, the Lasso's, or stable."""
-        stability, models = self.stability or {}, (self.chosen, self.lasso)
-        stable = [j for j, share in stability.items() if share >= 0.1]
-        rows: list[list[Any]] = [
-            ["column", "coefficient", "plain Lasso", "stability"],
-            ["(intercept)", *(each.intercept for each in models), None],
-        ]
-        for j in dict.fromkeys(
-            [*self.chosen.support.tolist(), *self.lasso.support.tolist(), *stable]
-        ):
-            coefs = (float(each.coef[j]) or None for each in models)
-            rows.append(
-                [self.dataset.names[j], *coefs, stability.get(int(self.first_twin[j]), 0.0)]
-            )
-        return [row[: 3 if self.stability is None else 4] for row in rows]
+    def listed(self) -> list[int]:
+        """The chosen columns, then the runners-up, the plain Lasso's, and any that are stable."""
+        stable = [j for j, share in (self.stability or {}).items() if share >= _WORTH_LISTING]
+        chosen, lasso = self.chosen.support.tolist(), self.lasso.support.tolist()
+        return list(dict.fromkeys([*chosen, *self.runners_up(), *lasso, *stable]))
+
+    def runners_up(self) -> list[int]:
+        """The likeliest columns outside the model; if it is empty, a few however unlikely."""
+        if self.chosen.posterior is None:
+            return []
+        inclusion = self.chosen.posterior.doubt.inclusion
+        is_outside = (self.chosen.coef == 0) & (self.first_twin == np.arange(len(inclusion)))
+        chances = np.where(is_outside, inclusion, 0.0)
+        is_empty = len(self.chosen.support) <= len(self.dataset.kept)
+        count = max(np.count_nonzero(chances >= _WORTH_LISTING), _FEWEST_RUNNERS_UP * is_empty)
+        likeliest = np.argsort(-chances, kind="stable")[: min(count, _MOST_RUNNERS_UP)]
+        return likeliest[chances[likeliest] > 0].tolist()
+
+    def table(self) -> dict[str, list[Any]]:
+        """A row for the intercept and for each listed column. None is an empty cell."""
+        listed, found = self.listed(), self.chosen.posterior
+        table: dict[str, list[Any]] = {"column": ["(intercept)", *self._names(listed)]}
+        for title, each in (("coefficient", self.chosen), ("plain Lasso", self.lasso)):
+            table[title] = [each.intercept, *(float(each.coef[j]) or None for j in listed)]
+        if self.stability is not None:
+            shares = (self.stability.get(int(self.first_twin[j]), 0.0) for j in listed)
+            table["stability"] = [None, *shares]
+        if found:
+            table["probability"] = [None, *found.doubt.inclusion[listed].tolist()]
+            for title, ends in zip(
+                ("lower 95%", "upper 95%"), found.doubt.intervals[listed].T, strict=True
+            ):
+                table[title] = [None, *(None if np.isnan(end) else float(end) for end in ends)]
+        return table
+
+    def outliers(self) -> list[str]:
+        found = self.chosen.posterior
+        return [self.dataset.places[i] for i in np.flatnonzero(found.outliers)] if found else []
+
+    def _names(self, columns: Iterable[Any]) -> list[str]:
+        return [self.dataset.names[j] for j in columns]
+
+    def _doubt_json(self) -> dict[str, Any]:
+        """One path states no doubt, so then each of these is null."""
+        names, found = self.dataset.names, self.chosen.posterior
+        return {
+            "inclusion": found and dict(zip(names, found.doubt.inclusion.tolist(), strict=True)),
+            "credible_sets": found and list(map(self._names, found.doubt.credible_sets)),
+            "intervals": found
+            and {names[j]: found.doubt.intervals[j].tolist() for j in self.chosen.support},
+            "outliers": found and self.outliers(),
+            "background_share": found and found.background_share,
+            "exact": found and found.is_exact,
+        }
 
     def to_json(self) -> dict[str, Any]:
         dataset, names = self.dataset, self.dataset.names
@@ -69,6 +110,7 @@ class Analysis:
         stability = {names[j]: share for j, share in (self.stability or {}).items()}
         return {
             **model(self.chosen),
+            **self._doubt_json(),
             "kept": [names[j] for j in dataset.kept],
             "identical": {names[j]: twins for j in self.chosen.support if (twins := self.twins(j))},
             "preconditioner": self.chosen.preconditioner,
@@ -85,26 +127,32 @@ class Analysis:
     def notes(self) -> list[str]:
         constant = np.count_nonzero(self.first_twin < 0)
         repeated = np.count_nonzero(self.first_twin != np.arange(len(self.first_twin))) - constant
+        copies = len(self.dataset.X) - self.chosen.data.n
         return [
             *self.dataset.notes,
             *[f"{constant} constant columns can never be chosen"] * bool(constant),
             *[f"{repeated} columns repeat an earlier one"] * bool(repeated),
+            *[f"{copies} rows repeat another, and only add to its weight"] * bool(copies),
             *filter(None, [self.chosen.early_stop]),
         ]
 
     def save(self, folder: Path, source: Path, options: dict[str, Any]) -> list[Path]:
-        """The table, the path plot, and a record of the settings with the data's hash."""
-        from puffer_sim.applied.pictures import path_plot
+        """The table, the plots, and a record of the settings with the data's hash."""
+        from puffer_sim.applied.pictures import inclusion_plot, path_plot
 
         with source.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         record = {"file": source.name, "sha256": digest, "options": options, "version": __version__}
-        header, *rows = self.table()
+        table = self.table()
         files = {
-            folder / "coefficients.csv": as_csv(header, rows),
+            folder / "coefficients.csv": as_csv(list(table), zip(*table.values(), strict=True)),
             folder / "path.png": path_plot(self.dataset, self.chosen, self.lasso),
             folder / "fit.json": json.dumps({**self.to_json(), **record}, indent=2).encode(),
         }
+        if self.chosen.posterior:
+            files[folder / "inclusion.png"] = inclusion_plot(
+                self.dataset, self.chosen, self.runners_up()
+            )
         if source.resolve() in (path.resolve() for path in files):
             raise InputError(f"writing to {folder} would replace the data file; use another folder")
         for path, content in files.items():
@@ -116,7 +164,7 @@ def analyse(
     dataset: Dataset,
     method: Auto | PathMethod,
     stability_seed: int | None = None,
-    track: Callable[[Iterable[Indices]], Iterable[Indices]] = iter,
+    progress: Progress = lambda share: None,
 ) -> Analysis:
     assert dataset.y is not None
     predictors = Predictors.of(dataset.X)
@@ -128,12 +176,16 @@ def analyse(
     if isinstance(method, PathMethod):
         shared = {"selector": method.selector, "max_features": method.max_features}
         plain = plain.model_copy(update=shared)
-    chosen, lasso = (estimate(data, each) for each in (method, plain))
-    stability = None
+    first_share = 1.0 if stability_seed is None else 2 / HALF_SAMPLES
+    chosen = estimate(data, method, lambda share: progress(first_share * share))
+    lasso, stability = estimate(data, plain), None
     if stability_seed is not None:
         counts = np.zeros(data.p, int)
-        for support in track(half_sample_supports(data, method, HALF_SAMPLES, stability_seed)):
+        for done, support in enumerate(
+            half_sample_supports(data, method, HALF_SAMPLES, stability_seed), 1
+        ):
             counts[np.unique(first_twin[support])] += 1
+            progress(first_share + (1 - first_share) * done / HALF_SAMPLES)
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         stability = {int(j): float(counts[j] / HALF_SAMPLES) for j in order}
     return Analysis(dataset, method, chosen, lasso, first_twin, stability)

@@ -1,7 +1,7 @@
-"""One model for one data set: select, then refit."""
+"""One model for one data set, by the default estimator or from one path."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from puffer_sim.applied.observations import observations
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.default.method import Auto, SearchFit
+from puffer_sim.regression.default.method import Auto
+from puffer_sim.regression.default.posterior import Posterior, Progress
 from puffer_sim.regression.select.fit import PathFit
 from puffer_sim.regression.select.methods import PathMethod
 from puffer_sim.regression.select.refits import Refits
@@ -21,45 +22,26 @@ _PATIENT_STEPS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
+    """It has a `posterior` if it is the default estimator's, and otherwise a `path_fit`."""
+
+    data: Data  # with a row for each observation
     coef: Floats
     intercept: float
-    fit: PathFit | SearchFit
+    preconditioner: str
+    hit_cap: bool  # whether a larger model was ruled out only by the limit on its size
+    posterior: Posterior | None = None
+    path_fit: PathFit | None = None
 
     @property
     def support(self) -> Indices:
         return np.flatnonzero(self.coef)
 
     @property
-    def chosen(self) -> Indices:
-        """The support without the kept columns."""
-        return np.setdiff1d(self.support, self.fit.data.predictors.covariates)
-
-    @property
-    def preconditioner(self) -> str:
-        if isinstance(self.fit, SearchFit):
-            return self.fit.found.source
-        return self.fit.method.preconditioner.kind
-
-    @property
-    def hit_cap(self) -> bool:
-        """Whether a larger model was ruled out only by the limit on its size."""
-        fit = self.fit
-        caps: list[int | None]
-        if isinstance(fit, SearchFit):
-            caps = [fit.cap]
-        else:
-            caps = [fit.method.max_features, fit.method.selector.limits(fit.data).max_features]
-        size = len(self.chosen)
-        return (
-            any(cap is not None and cap <= size for cap in caps) and len(self.support) < fit.data.p
-        )
-
-    @property
     def early_stop(self) -> str | None:
         """A sentence, if the path ended before the selector had all that it asked for."""
-        if not isinstance(self.fit, PathFit):
+        if self.path_fit is None:
             return None
-        path = self.fit.path
+        path = self.path_fit.path
         causes = {
             "max_steps": f"after {len(path.lambdas) - 1:,} steps (max_steps)",
             "ill_conditioned": "where its columns are nearly dependent (ill_conditioned)",
@@ -80,16 +62,22 @@ def choose_method(
     fit_intercept: bool = True,
     standardize: bool = True,
     max_features: int | None = None,
+    fdr: float | None = None,
+    seed: int = 0,
 ) -> Auto | PathMethod:
     """The default estimator if all three parts are "auto"; otherwise one path, as in a config."""
     parts = {"preconditioner": preconditioner, "penalty": penalty, "selector": selector}
     given = {name: part for name, part in parts.items() if part != "auto"}
     shared = {"fit_intercept": fit_intercept, "max_features": max_features}
     if not given:
-        return Auto.parse(shared)
+        return Auto.parse({**shared, "fdr": fdr, "seed": seed})
+    if fdr is not None:
+        raise InputError(
+            f"fdr needs the default estimator's probabilities; leave out the {next(iter(given))}"
+        )
     method = PathMethod.parse({**given, **shared, "standardize": standardize})
     changes: dict[str, object] = {}
-    if any(piece.v > 0 for piece in method.penalty.pieces()):
+    if any(curvature > 0 for curvature in method.penalty.table()[:, 2]):
         changes["max_steps"] = _PATIENT_STEPS
     if max_features and "max_features" in type(method.selector).model_fields:
         changes["selector"] = method.selector.model_copy(
@@ -98,20 +86,36 @@ def choose_method(
     return method.model_copy(update=changes)
 
 
-def estimate(data: Data, method: Auto | PathMethod) -> Estimate:
+def estimate(
+    data: Data, method: Auto | PathMethod, progress: Progress = lambda share: None
+) -> Estimate:
     """The predictors' covariates are always in the model, and projected out before selection."""
-    data = observations(data).data
+    data, of_row = observations(data)
     kept = data.predictors.covariates
     if len(kept) and data.effective_n < 3:
         raise InputError(f"{len(kept)} kept columns leave nothing to fit in {data.n} rows")
     is_gls = isinstance(method, PathMethod) and method.preconditioner.weights_by_noise
     if data.noise_scales is not None and not is_gls:
         data = data.weighted_by_noise()
-    fit = method.apply(data)
-    columns = np.concatenate([kept, np.setdiff1d(fit.model.support, kept)])
-    refit_data = fit.refit_data if isinstance(fit, PathFit) else data
-    model, intercept = Refits(refit_data, columns, method.fit_intercept).fit_all()
-    return Estimate(model.dense(data.p), intercept, fit)
+    if isinstance(method, PathMethod):
+        return _from_path(method.apply(data))
+    found = method.apply(data, progress).posterior
+    found = replace(found, outliers=found.outliers[of_row] & (of_row >= 0))
+    preconditioner = "ridge" if found.background_share else "none"
+    return Estimate(data, found.coef, found.intercept, preconditioner, found.hit_cap, found)
+
+
+def _from_path(fit: PathFit) -> Estimate:
+    data, method, kept = fit.data, fit.method, fit.data.predictors.covariates
+    chosen = np.setdiff1d(fit.model.support, kept)
+    model, intercept = Refits(
+        fit.refit_data, np.append(kept, chosen), method.fit_intercept
+    ).fit_all()
+    caps = filter(None, [method.max_features, method.selector.limits(data).max_features])
+    hit_cap = any(cap <= len(chosen) < data.p - len(kept) for cap in caps)
+    return Estimate(
+        data, model.dense(data.p), intercept, method.preconditioner.kind, hit_cap, path_fit=fit
+    )
 
 
 def half_sample_supports(

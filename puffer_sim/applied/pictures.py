@@ -1,4 +1,4 @@
-"""The path plot of `fit` and the spectrum plot of `diagnose`."""
+"""The plots of `fit`, and the spectrum plot of `diagnose`."""
 
 from typing import Any
 
@@ -11,27 +11,26 @@ from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.select.fit import PathFit
 from puffer_sim.regression.select.methods import PathMethod
-from puffer_sim.report.style import GREY, house_style, plain_numbers, render, styles_for
+from puffer_sim.report.style import BLUE, GREY, house_style, plain_numbers, render, styles_for
 from puffer_sim.tables.dataset import Dataset
 
-_MOST_NAMED = 12
+_MOST_NAMED, _MOST_BARS = 12, 25  # more would not be legible
+_LARGEST_PUFFER = 2000  # rows or columns; past it, the picture would take longer than the fit
 
 
 def path_plot(dataset: Dataset, chosen: Estimate, lasso: Estimate) -> bytes:
-    """The plain Lasso's path beside the chosen one, or beside a preconditioned Lasso's."""
-    fit = chosen.fit
-    if not isinstance(fit, PathFit):
-        kind = "puffer" if chosen.preconditioner == "none" else chosen.preconditioner
-        fit = PathMethod.parse({"preconditioner": kind}).apply(fit.data)
+    """The plain Lasso's path beside the chosen one, or beside the Puffer Lasso's."""
+    kind = "puffer" if min(dataset.X.shape) <= _LARGEST_PUFFER else "sketched"
+    fit = chosen.path_fit or PathMethod.parse({"preconditioner": kind}).apply(chosen.data)
     spreads = dataset.X.std(axis=0)
-    picked = chosen.chosen
+    picked = np.setdiff1d(chosen.support, dataset.kept).astype(int)
     named = picked[np.argsort(-np.abs(chosen.coef * spreads)[picked])][:_MOST_NAMED].tolist()
     with house_style():
         figure = Figure(figsize=(9, 4), layout="constrained")
         panels: Any = figure.subplots(1, 2, sharey=True)
         handles: dict[int, Any] = {}
-        for panel, each in zip(panels, (lasso.fit, fit), strict=True):
-            assert isinstance(each, PathFit)
+        for panel, each in zip(panels, (lasso.path_fit, fit), strict=True):
+            assert each is not None
             handles |= _draw_path(panel, each, spreads, named, max(2 * len(picked), 30))
         panels[0].set_ylabel("Coefficient \u00d7 sd of its column")
         figure.suptitle(f"Paths for {dataset.response}; chosen columns in colour")
@@ -47,6 +46,8 @@ def _draw_path(
     path, styles = fit.trace(Limits(max_features=size)), styles_for(map(str, named))
     shares, handles = path.lambdas / (path.lambdas[0] or 1.0), {}
     for column, values in zip(path.columns.tolist(), path.values.T, strict=True):
+        if column in path.unpenalized:
+            continue
         if column in named:
             look: dict[str, Any] = {**styles[str(column)]._asdict(), "marker": None}
             handles[column] = panel.plot(shares, values * spreads[column], zorder=3, **look)[0]
@@ -55,6 +56,37 @@ def _draw_path(
     panel.set(xlim=(1.02, 0), xlabel="\u03bb / largest \u03bb")
     panel.set_title(f"{fit.method.penalty.kind}, preconditioner {fit.method.preconditioner.kind}")
     return handles
+
+
+def inclusion_plot(dataset: Dataset, chosen: Estimate, runners_up: list[int]) -> bytes:
+    """Every column's probability in the file's order, above the likeliest ones by name."""
+    assert chosen.posterior is not None
+    inclusion, support = chosen.posterior.doubt.inclusion, chosen.support
+    named = sorted([*support.tolist(), *runners_up], key=lambda j: -inclusion[j])[:_MOST_BARS]
+    with house_style():
+        height = 0.9 + 0.2 * len(named)
+        figure = Figure(figsize=(6.4, 2.5 + height), layout="constrained")
+        top, bottom = figure.subplots(2, height_ratios=[2.2, height])
+        # Points too low to tell from the axis are left out, or a wide X would take long to draw.
+        shown = np.flatnonzero((inclusion > 0.002) & (chosen.coef == 0))
+        for columns, color, label in ((shown, GREY, "not chosen"), (support, BLUE, "chosen")):
+            top.vlines(columns + 1, 0, inclusion[columns], color, linewidth=0.7)
+            top.plot(columns + 1, inclusion[columns], "o", color=color, label=label)
+        margin = 0.5 + len(inclusion) / 80
+        top.set(xlim=(1 - margin, len(inclusion) + margin), ylim=(0, 1.05))
+        top.set(xlabel="Predictor, in the order of the file", ylabel="Probability")
+        top.locator_params("x", integer=True)
+        bottom.barh(
+            range(len(named)),
+            inclusion[named],
+            color=[BLUE if chosen.coef[j] else GREY for j in named],
+        )
+        bottom.set_yticks(range(len(named)), [dataset.names[j][:40] for j in named])
+        bottom.set(xlim=(0, 1), ylim=(max(len(named), 1) - 0.4, -0.6), xlabel="Probability")
+        bottom.grid(axis="y", visible=False)
+        figure.suptitle(f"Which columns have an effect of their own on {dataset.response}?")
+        figure.legend(loc="outside lower center", ncols=2)
+        return render(figure, "png")[0]
 
 
 def spectrum_plot(singular_values: dict[str, Floats]) -> bytes:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,11 +13,8 @@ from puffer_sim.cli import options
 from puffer_sim.cli.terminal import echo_failures, echo_table, progress_bar
 from puffer_sim.errors import InputError
 
-if TYPE_CHECKING:
-    from puffer_sim.applied.analysis import Analysis
-
 _PART = (
-    "A kind, or a YAML mapping with one. Any of these three runs one path, not the default search."
+    "A kind, or a YAML mapping with one. Any of these three runs one path, not the default model."
 )
 file_options = options.several(
     click.argument("path", metavar="DATA", type=click.Path(dir_okay=False, path_type=Path)),
@@ -45,21 +41,30 @@ file_options = options.several(
 @click.option("--preconditioner", default="auto", help=_PART)
 @click.option("--penalty", default="auto", help="The same for the penalty.")
 @click.option("--selector", default="auto", help="The same for the selector.")
+@click.option(
+    "--fdr",
+    metavar="Q",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Choose the longest list whose expected share of false columns is at most Q.",
+)
 @click.option("--max-features", type=click.IntRange(1), help="The most columns to choose.")
 @click.option("--intercept/--no-intercept", "fit_intercept", default=True, help="Centre first.")
 @click.option("--standardize/--no-standardize", default=True, help="Scale columns first.")
 @click.option("--stability", is_flag=True, help="Add selection frequencies over 100 half-samples.")
-@click.option("--seed", type=click.IntRange(0), default=0, help="For the half-samples.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, help="For the sampler and the half-samples."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="A folder for coefficients.csv, path.png and fit.json.",
+    help="A folder for coefficients.csv, inclusion.png, path.png and fit.json.",
 )
 def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     """Choose the columns of a data file that explain a response."""
-    from puffer_sim.applied.analysis import HALF_SAMPLES, analyse
+    from puffer_sim.applied.analysis import analyse
     from puffer_sim.applied.estimate import choose_method
+    from puffer_sim.cli.findings import echo_analysis
     from puffer_sim.study.config.source import parse, plain
     from puffer_sim.tables.dataset import read_dataset
 
@@ -68,53 +73,19 @@ def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
         plain(parse(reading.pop(name), f"--{name}", has_lines=False))
         for name in ("preconditioner", "penalty", "selector")
     ]
-    flags = {name: reading.pop(name) for name in ("fit_intercept", "standardize", "max_features")}
-    method = choose_method(*parts, **flags)
-    seed, stability = reading.pop("seed"), reading.pop("stability")
-
-    def track(supports: Iterable[Any]) -> Iterator[Any]:
-        with progress_bar("half-samples") as progress:
-            for done, support in enumerate(supports, 1):
-                progress(done / HALF_SAMPLES)
-                yield support
-
-    analysis = analyse(read_dataset(path, **reading), method, seed if stability else None, track)
+    flags = ("fit_intercept", "standardize", "max_features", "fdr", "seed")
+    method = choose_method(*parts, **{name: reading.pop(name) for name in flags})
+    stability_seed = given["seed"] if reading.pop("stability") else None
+    dataset = read_dataset(path, **reading)
+    with progress_bar("fitting") as progress:
+        analysis = analyse(dataset, method, stability_seed, progress)
     if as_json:
         click.echo(json.dumps(analysis.to_json(), indent=2))
     else:
-        _echo_analysis(analysis)
+        echo_analysis(analysis)
     if out:
         written = analysis.save(out, path, given)
         click.echo(f"Wrote {', '.join(map(str, written))}", err=as_json)
-
-
-def _echo_analysis(analysis: Analysis) -> None:
-    from puffer_sim.report.tables import Table
-
-    dataset, chosen, method = analysis.dataset, analysis.chosen, analysis.method.settings()
-    n, p = dataset.X.shape
-    click.echo(f"Read {n:,} rows and {p:,} predictors; the response is {dataset.response}.")
-    for note in analysis.notes():
-        click.echo(f"  {note}")
-    how = f"the default search; the best start came from preconditioner {chosen.preconditioner}"
-    if method["kind"] == "path":
-        how = ", ".join(
-            f"{part} {method[part]['kind']}" for part in ("preconditioner", "penalty", "selector")
-        )
-    click.echo(f"Chose {len(chosen.support)} by {how}.\n")
-    header, *rows = analysis.table()
-    shown = [
-        [f"{cell:.5g}" if isinstance(cell, float) else cell or "" for cell in row] for row in rows
-    ]
-    echo_table(Table(header, shown, 1))
-    click.echo("\nCoefficients are least-squares refits in the data's units.")
-    for j in chosen.support:
-        if twins := analysis.twins(j):
-            click.echo(
-                f"{dataset.names[j]} stands for a group; identical to it: {', '.join(twins)}"
-            )
-    if chosen.hit_cap:
-        click.echo("The model has the largest size allowed; the true one may be larger.")
 
 
 @click.command()

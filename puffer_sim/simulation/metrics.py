@@ -9,7 +9,7 @@ from pydantic import Field
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, reciprocal, row_lengths
 from puffer_sim.regression.component import Component
-from puffer_sim.regression.default import method  # noqa: F401
+from puffer_sim.regression.default import method  # noqa: F401  (registers the kind `auto`)
 from puffer_sim.regression.path.conditions import Conditions, visits
 from puffer_sim.regression.path.path import Path
 from puffer_sim.regression.path.penalties import Lasso
@@ -166,6 +166,57 @@ class SelectionErrors(Metric):
 
     def measure(self, trial: Trial) -> float:
         return FalseNegatives().measure(trial) + FalsePositives().measure(trial)
+
+
+class BrierScore(Metric):
+    """The sum over columns of (probability of inclusion - 1 if true, else 0)^2.
+
+    A method with no probabilities is taken to be certain, and then this is its number of errors.
+    """
+
+    kind = "brier_score"
+
+    def measure(self, trial: Trial) -> float:
+        return float(np.sum((trial.fit.doubt.inclusion - (trial.beta != 0)) ** 2))
+
+
+class ExpectedFalsePositives(Metric):
+    """How many of its chosen variables the method itself expects to be false.
+
+    If its probabilities are calibrated, this has the same mean as `false_positives`.
+    """
+
+    kind = "expected_false_positives"
+
+    def measure(self, trial: Trial) -> float:
+        return float(np.sum(1 - np.asarray(trial.fit.doubt.inclusion)[trial.fit.model.support]))
+
+
+class IntervalCoverage(Metric):
+    """The share of the chosen variables whose 95% interval holds the truth; 1 if none is chosen.
+
+    A method with no intervals gets those of its least-squares refit.
+    """
+
+    kind = "interval_coverage"
+
+    def measure(self, trial: Trial) -> float:
+        support = trial.fit.model.support
+        (low, high), truth = np.asarray(trial.fit.doubt.intervals)[support].T, trial.beta[support]
+        return float(np.mean((low <= truth) & (truth <= high))) if len(support) else 1.0
+
+
+class SetCoverage(Metric):
+    """The share of the credible sets that hold a true variable; 1 if there are none.
+
+    For a method with no sets, each chosen variable is one.
+    """
+
+    kind = "set_coverage"
+
+    def measure(self, trial: Trial) -> float:
+        covered = [trial.beta[each].any() for each in trial.fit.doubt.credible_sets]
+        return float(np.mean(covered)) if covered else 1.0
 
 
 class L2Error(Metric):

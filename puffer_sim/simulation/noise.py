@@ -59,6 +59,20 @@ class Heteroskedastic(GaussianNoise):
         return Errors(errors.values * scales, errors.scales * scales)
 
 
+class Outliers(GaussianNoise):
+    """N(0, sigma^2), with a `share` of the rows shifted up or down by `size` times sigma."""
+
+    kind = "outliers"
+    share: float = Field(0.05, ge=0, le=1)
+    size: float = Field(20.0, ge=0)
+
+    def sample(self, rng: Generator, mean: Floats, factors: Floats | None) -> Errors:
+        errors = super().sample(rng, mean, factors)
+        rows = rng.choice(len(mean), round(self.share * len(mean)), replace=False)
+        errors.values[rows] += self.size * self.level(mean) * rng.choice((-1, 1), len(rows))
+        return errors
+
+
 class Confounded(GaussianNoise):
     """H d + N(0, sigma^2), with H a `factor` design's hidden columns and d of sd `strength`."""
 

@@ -30,6 +30,7 @@ class Dataset:
     response: str | None
     kept: list[int]  # the unpenalised columns of X
     notes: list[str]  # what was left out or recoded
+    places: list[str]  # where each row is in the file, such as "line 7"
 
 
 def read_dataset(
@@ -102,9 +103,10 @@ def _build(
         gap = np.isnan(X[:, j])
         X[gap, j] = 0.0 if gap.all() else X[~gap, j].mean()
     kept = [j for j, source in enumerate(sources) if source in to_keep]
+    places = [table.places[i] for i in np.flatnonzero(rows).tolist()]
     if target is None:
-        return Dataset(X, None, names, None, kept, notes)
-    return Dataset(X, table.numbers[rows, target], names, table.names[target], kept, notes)
+        return Dataset(X, None, names, None, kept, notes, places)
+    return Dataset(X, table.numbers[rows, target], names, table.names[target], kept, notes, places)
 
 
 def _find(table: Table, name: str) -> int:

@@ -2,41 +2,44 @@
 
 from functools import cached_property
 
-import numpy as np
 from pydantic import Field
 
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.default import search
+from puffer_sim.regression.default.posterior import Posterior, Progress, Request, posterior
 from puffer_sim.regression.path.path import Model
-from puffer_sim.regression.select.fit import Fit
+from puffer_sim.regression.select.fit import Doubt, Fit
 from puffer_sim.regression.select.methods import Method
-from puffer_sim.regression.select.refits import Refits
 
 
-class SearchFit(Fit):
-    def __init__(self, data: Data, method: "Auto") -> None:
-        self.data, self.method = data, method
-        self.cap = min(search.size_cap(data), method.max_features or data.n)
+class AutoFit(Fit):
+    def __init__(self, data: Data, request: Request, progress: Progress) -> None:
+        self.data, self._request, self._progress = data, request, progress
 
     @cached_property
-    def found(self) -> search.Found:
-        return search.search(self.data, self.method.fit_intercept, self.cap)
+    def posterior(self) -> Posterior:
+        return posterior(self.data, self._request, self._progress)
 
     @cached_property
     def model(self) -> Model:
-        columns = np.concatenate([self.data.predictors.covariates, self.found.support])
-        return Refits(self.data, columns, self.method.fit_intercept).fit_all()[0]
+        return Model.of(self.posterior.coef)
+
+    @cached_property
+    def doubt(self) -> Doubt:
+        return self.posterior.doubt
 
 
 class Auto(Method):
-    """This package's default estimator, not the paper's: a search that starts from several paths.
+    """This package's default estimator: sparse effects, a dense background and outlying rows.
 
-    The estimate is the least-squares refit. It has at most n / 2 variables.
+    The data choose how much to precondition. The model has at most n / 2 variables; with `fdr`, it
+    is the longest list whose expected share of false ones is at most that.
     """
 
     kind = "auto"
     fit_intercept: bool = True
     max_features: int | None = Field(None, ge=1)
+    fdr: float | None = Field(None, gt=0, lt=1)
+    seed: int = Field(0, ge=0)
 
-    def apply(self, data: Data) -> SearchFit:
-        return SearchFit(data, self)
+    def apply(self, data: Data, progress: Progress = lambda share: None) -> AutoFit:
+        return AutoFit(data, Request(**dict(self)), progress)

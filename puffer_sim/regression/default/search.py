@@ -1,164 +1,176 @@
-"""The default estimator: preconditioned paths propose supports, and a criterion judges them.
+"""A first model for the sampler: a search that alternates columns, background and outliers.
 
-Each proposal is pruned backward, then improved by single drops, additions and swaps. This runs on
-a pool of likely columns, which grows until no column outside it could improve the best model.
+Lasso and MCP paths after the background's preconditioner propose supports, and local moves improve
+them. The bar is high, since the sampler will add the doubtful columns.
 """
 
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
 
-from puffer_sim.regression.arrays import Floats, Indices, largest
-from puffer_sim.regression.data import Data, Standardized
-from puffer_sim.regression.default.partial import PartialFit
-from puffer_sim.regression.default.weak_signals import likely_additions
+from puffer_sim.regression.arrays import Floats, Indices
+from puffer_sim.regression.default import vetting
+from puffer_sim.regression.default.descent import MARGIN, Criterion, descend
+from puffer_sim.regression.default.outliers import Cleaned
+from puffer_sim.regression.default.pool import Pool, promising, survey
+from puffer_sim.regression.default.setting import Setting
 from puffer_sim.regression.path.penalties import Lasso, Mcp, Penalty
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.path.solvers import solve
-from puffer_sim.regression.path.working_set import StoredColumns
-from puffer_sim.regression.precondition.preconditioners import (
-    NoPreconditioner,
-    Preconditioner,
-    Puffer,
-    Trim,
-)
-from puffer_sim.regression.precondition.problem import Problem
-from puffer_sim.regression.select import stepwise as subsets
+from puffer_sim.regression.precondition.problem import Problem, ShrunkProblem
 
-_FIRST_SIZE = 64
-_POOL_GROWTH = 64
-_OVERSHOOT = 10
-_SECOND_LOOKS = 6
-_MARGIN = 1e-9
-_FLOOR = 1e-13  # the RSS of an exact fit, as a Gram matrix sees it
-# A tier runs only if those before it leave doubt. A mild MCP wanders less than the usual one.
-_TIERS: tuple[tuple[tuple[Preconditioner, Penalty], ...], ...] = (
-    ((NoPreconditioner(), Lasso()), (Puffer(), Mcp(gamma=8))),
-    ((Trim(), Lasso()),),
-    ((NoPreconditioner(), Mcp(gamma=8)), (Puffer(), Mcp())),
-)
+_FIRST_SIZE = 48  # of a proposal; it doubles while the model fills half of it
+_NEWCOMERS = 64  # columns that each survey adds to the model's own
+_MOST_SURVEYS = 12  # in one descent; two or three are usual
+_MOST_ROUNDS = 4  # of searching and cleaning in turn
+_LIKE_PUFFER = 16.0  # a theta at which little correlation is left
+_MILD_MCP = Mcp(gamma=8)  # it wanders less than the usual one
 
 
-@dataclass(frozen=True)
-class Found:
-    score: float
+@dataclass(frozen=True, eq=False)
+class Start:
     support: Indices
-    source: str  # the preconditioner whose path held most of the support
+    beliefs: Floats  # that each member is more than the tail of the noise
+    level: int
+    cleaned: Cleaned
+    rivals: Indices  # members of the other good models that were met
 
 
-_EMPTY = Found(0.0, np.empty(0, np.intp), "none")
+def search(setting: Setting, progress: Callable[[float], None]) -> Start:
+    support, cleaned = np.empty(0, np.intp), Cleaned.as_given(setting.y)
+    criterion = _criterion(setting.background.dimension + 1, setting.n_candidates, setting.cap)
+    for done in range(_MOST_ROUNDS):
+        earlier, had_outliers = support, cleaned.outliers.any()
+        descent = _Descent(setting, criterion, cleaned.clipped)
+        _, support, level = descent.best(support, is_fresh=done < 2)
+        cleaned = setting.cleaned(level, support)
+        beliefs = vetting.beliefs(setting, level, support, cleaned)
+        if (beliefs < 0.5).any():
+            support, beliefs = support[beliefs >= 0.5], beliefs[beliefs >= 0.5]
+            cleaned = setting.cleaned(level, support)
+        # Outliers and the background are each judged with the other set aside.
+        if cleaned.outliers.any():
+            earlier_level, level = (
+                level,
+                int(setting.level_scores(support, cleaned.response).argmax()),
+            )
+            cleaned = cleaned if level == earlier_level else setting.cleaned(level, support)
+        progress((done + 1) / _MOST_ROUNDS)
+        if np.array_equal(support, earlier) if had_outliers else not cleaned.outliers.any():
+            break
+    return Start(support, beliefs, level, cleaned, descent.rivals)
 
 
-def prices(n: int, p: int, most: int) -> Floats:
-    """The fall in log RSS that the k-th variable must bring, and the price of a model of size k.
+def _criterion(n: int, p: int, most: int) -> Criterion:
+    """Each variable must pass an exact F test at level alpha / p.
 
-    Each variable must pass an exact F test at level alpha / p. With alpha = 0.2 / sqrt(n) that is
-    close to extended BIC, but it also holds for small n and large models. Whole models are priced
-    at levels k alpha / p instead, since k variables can be picked in k! orders.
+    With alpha = 0.2 / sqrt(n) that is close to extended BIC, but it also holds for small n and
+    large models. Whole models are priced at levels k alpha / p, since k variables come in k!
+    orders.
     """
     alpha, sizes = min(0.02, 0.2 / n**0.5), np.arange(1, most + 1)
     levels = alpha / p * np.stack([np.ones(most), sizes])
     hurdles, steps = -np.log(betaincinv((n - 1 - sizes) / 2, 0.5, levels))
-    return np.column_stack([np.append(0.0, hurdles), np.append(0.0, steps.cumsum())])
+    return Criterion(np.append(0.0, hurdles), np.append(0.0, steps.cumsum()), 0.0)
 
 
-def size_cap(data: Data) -> int:
-    n = data.effective_n
-    return max(min(n // 2, n - 2), 0)
+class _Found(NamedTuple):
+    score: float
+    support: Indices
+    level: int
 
 
-def search(data: Data, fit_intercept: bool, cap: int) -> Found:
-    scaled = data.standardized(fit_intercept, True)
-    if not cap or not scaled.correlations.any():
-        return _EMPTY
-    n, most = data.effective_n, min(cap, data.p)
-    costs = prices(n, scaled.Z.n_varying, most)
-    problem_for = cache(lambda preconditioner: preconditioner.apply(scaled))
-    best, size = _EMPTY, min(_FIRST_SIZE, most)
-    while True:
-        pool = _Pool(scaled, costs[: 2 * size + 1], best)
-        for tier in _TIERS:
-            pool.improve([(F.kind, _propose(problem_for(F), pen, size)) for F, pen in tier])
-            if pool.is_confirmed:
-                break
-        best = pool.best
-        if 2 * len(best.support) <= size or size == most:
-            break
-        size = min(2 * size, most)
+class _Descent:
+    """The search for one response."""
 
-    support, fit = best.support, pool.partial_fit
-    for _ in range(_SECOND_LOOKS):
-        room = min(most - len(support), n // 4)
-        if room < 1 or fit.rss <= 100 * _FLOOR:
-            break
-        added = likely_additions(scaled, fit, n - 1 - len(support), room)
-        if not len(added):
-            break
-        support = np.union1d(support, added)
-        fit = PartialFit(scaled, support)
-    return replace(best, support=support)
-
-
-def _propose(problem: Problem, penalty: Penalty, size: int) -> Indices:
-    solution = solve(problem, penalty, Limits(max_features=size, max_steps=4 * size))
-    return solution.indices[solution.coefs[-1] != 0]
-
-
-class _Pool:
-    def __init__(self, data: Standardized, costs: Floats, best: Found) -> None:
-        length = np.hypot.reduce(data.y)
-        self._data, self._costs, self.best = data, costs, best
-        self._set = StoredColumns(Problem(data), data.y / length, data.correlations / length)
-        self._proposals: list[tuple[str, Indices]] = []
-        self._scores: list[float] = []
+    def __init__(self, setting: Setting, criterion: Criterion, y: Floats) -> None:
+        self._setting, self._background, self._criterion, self._y = (
+            setting,
+            setting.background,
+            criterion,
+            y,
+        )
+        self._ends: dict[bytes, _Found] = {}  # where the descent from each support has led
+        self._size = 0
 
     @property
-    def is_confirmed(self) -> bool:
-        """Whether two proposals led to the best model. Failed searches agree on small ones."""
-        agreeing = sum(score <= self.best.score + _MARGIN for score in self._scores)
-        return agreeing >= 2 and self.partial_fit.rss < 0.5
+    def rivals(self) -> Indices:
+        return np.concatenate([each.support for each in self._ends.values()])
 
-    def improve(self, proposals: list[tuple[str, Indices]]) -> None:
-        self._include(np.concatenate([self.best.support, *(support for _, support in proposals)]))
-        score, support = self.best.score, self.best.support
-        found = [self._descend(start) for _, start in proposals]
-        self._proposals += proposals
-        self._scores += [score for score, _ in found]
-        for candidate in found:
-            score, support = candidate if candidate[0] < score - _MARGIN else (score, support)
+    def best(self, start: Indices, *, is_fresh: bool) -> _Found:
+        """Descend from `start`, and if the response `is_fresh`, from proposals until two agree."""
+        cap, level = self._setting.cap, self._likeliest_level(start)
+        self._size, found = min(max(_FIRST_SIZE, 2 * len(start)), cap), list[_Found]()
         while True:
-            fit = self.partial_fit = PartialFit(self._data, support)
-            self._include(np.append(largest(fit.gains, _POOL_GROWTH), fit.best_replacements()))
-            candidate = self._descend(support)
-            if candidate[0] >= score - _MARGIN:
-                break
-            score, support = candidate
-        source, _ = max(self._proposals, key=lambda each: np.isin(support, each[1]).sum())
-        self.best = Found(score, support, source)
-
-    def _include(self, names: Indices) -> None:
-        self._set.add(np.setdiff1d(names, self._set.indices))
-        width, most = len(self._set.indices), len(self._costs)
-        self._fit = subsets.Stepwise(
-            self._set.gram, self._set.targets, self._costs, _FLOOR, np.zeros(most, np.intp),
-            np.zeros(most), np.zeros((most, most)), np.zeros((most, width)), np.zeros(width),
-            np.zeros(width),
-        )  # fmt: skip
-        self._place = np.zeros(self._data.p, np.intp)
-        self._place[self._set.indices] = np.arange(width)
-
-    def _descend(self, start: Indices) -> tuple[float, Indices]:
-        """The score and support that local moves reach, overshooting to escape local minima."""
-        fit = self._fit
-        subsets.load(fit, self._place[start])
-        best = np.inf, start
-        while True:
-            subsets.prune(fit)
-            score = subsets.polish(fit)
-            if score >= best[0] - _MARGIN:
+            for support, own_level in self._starts(start, level, is_fresh):
+                found.append(self._descend(support, own_level))
+                best = min(found, key=lambda each: each.score)
+                agreeing = sum(each.score <= best.score + MARGIN for each in found)
+                # Searches that have failed agree too, on a model that explains little.
+                if (
+                    agreeing >= 2
+                    and best.score < np.log(self._y @ self._y / 2)
+                    and len(best.support)
+                ):
+                    break
+            if 2 * len(best.support) <= self._size or self._size == cap:
                 return best
-            best = score, np.sort(self._set.indices[fit.members[: fit.members[-1]]])
-            subsets.grow(fit, _OVERSHOOT)
-            subsets.swap(fit)
+            start, level, self._size = best.support, best.level, min(2 * self._size, cap)
+            self._ends.clear()
+
+    def _starts(self, start: Indices, level: int, is_fresh: bool) -> Iterator[tuple[Indices, int]]:
+        if len(start) or not is_fresh:
+            yield start, level
+        if is_fresh:
+            strong = self._background.level_below(_LIKE_PUFFER)
+            plans = [(level, Lasso()), (strong, _MILD_MCP), (0, Lasso()), (0, _MILD_MCP)]
+            for own_level, penalty in dict.fromkeys(plans):
+                yield self._propose(own_level, penalty), own_level
+
+    def _likeliest_level(self, support: Indices) -> int:
+        return int(self._setting.level_scores(support, self._y).argmax())
+
+    def _propose(self, level: int, penalty: Penalty) -> Indices:
+        background, problem = self._background, Problem(self._setting.data, self._y)
+        if level:
+            floor = background.floors[level]
+            gains = np.sqrt(1 + background.extras[level] / floor)
+            problem = ShrunkProblem(self._setting.data, background.vectors, gains, self._y)
+            problem.column_scale = (background.typical_square(level) / floor) ** 0.5
+        solution = solve(
+            problem, penalty, Limits(max_features=self._size, max_steps=4 * self._size)
+        )
+        return solution.indices[solution.coefs[-1] != 0]
+
+    def _descend(self, support: Indices, level: int) -> _Found:
+        """Alternate local moves, the background's level, and surveys of all columns."""
+        setting, met = self._setting, list[bytes]()
+        best = found = self._move(Pool(self._background, support), support, level)
+        for _ in range(_MOST_SURVEYS):
+            key = found.support.tobytes()
+            if key in self._ends:
+                best = min(best, self._ends[key], key=lambda each: each.score)
+            if key in self._ends or key in met:
+                break
+            met.append(key)
+            level = self._likeliest_level(found.support)
+            fit = survey(self._background, level, self._y, found.support)
+            pool = Pool(self._background, promising(fit, setting.is_candidate, _NEWCOMERS))
+            found = self._move(pool, fit.support, level)
+            best = min(found, best, key=lambda each: each.score)
+        self._ends |= dict.fromkeys(met, best)
+        return best
+
+    def _move(self, pool: Pool, support: Indices, level: int) -> _Found:
+        setting, background = self._setting, self._background
+        fit = pool.fit(level, self._y, pool.places(support), min(2 * self._size, setting.cap))
+        criterion = self._criterion._replace(least_rss=setting.least_rss(self._y, level))
+        is_member = np.zeros(len(pool.indices), bool)
+        score = descend(fit, pool.gram(level), criterion, is_member)
+        surprise = (
+            2 * (background.log_prior[0] - background.log_prior[level]) / background.dimension
+        )
+        return _Found(score + surprise, np.sort(pool.indices[is_member]), level)

@@ -91,6 +91,11 @@ class RowSpace:
             return np.zeros((len(vectors), 0))
         return self._centered_and_weighted(vectors) @ self._solver.T
 
+    @property
+    def covariate_errors(self) -> Floats:
+        """The standard errors of those coefficients, for noise of variance 1."""
+        return row_lengths(self._solver)
+
     def is_constant(self, lengths: Floats, means: Floats) -> Mask:
         """Whether centred, weighted vectors this long are only the rounding of their means."""
         return lengths <= 2 * EPS * self.light_spread * np.abs(means)

@@ -110,8 +110,10 @@ class ShrunkProblem(Problem):
 
     has_safe_cross_products = False
 
-    def __init__(self, data: Standardized, directions: Floats, gains: Floats) -> None:
-        super().__init__(data)
+    def __init__(
+        self, data: Standardized, directions: Floats, gains: Floats, y: Floats | None = None
+    ) -> None:
+        super().__init__(data, y)
         self._directions, self._gains = directions, gains
 
     def precondition(self, vectors: Floats) -> Floats:

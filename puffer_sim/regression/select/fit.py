@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
+from puffer_sim.regression.arrays import Floats, Indices, as_vector
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.path import Model, Path
 from puffer_sim.regression.path.penalties import Penalty
@@ -12,19 +15,54 @@ from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.path.solvers import Engine
 from puffer_sim.regression.precondition.preconditioners import Preconditioner
 from puffer_sim.regression.precondition.problem import Problem
+from puffer_sim.regression.select.refits import Refits
+
+
+class Doubt(NamedTuple):
+    """How sure a method is of its model."""
+
+    inclusion: Floats  # for each column, the probability that it has an effect of its own
+    credible_sets: list[Indices]  # each 95% likely to hold a column that has
+    intervals: Floats  # p x 2, 95%; NaN off the support
 
 
 class Fit:
-    def __init__(self, data: Data, estimate: Callable[[], Model]) -> None:
-        self.data, self._estimate = data, estimate
+    """`answer` returns the coefficients, or an estimator that has them as `coef_`."""
+
+    def __init__(self, data: Data, answer: Callable[[], Any]) -> None:
+        self.data, self._find_answer = data, answer
+
+    @cached_property
+    def _answer(self) -> Any:
+        return self._find_answer()
 
     @cached_property
     def model(self) -> Model:
-        return self._estimate()
+        coefs = np.ravel(getattr(self._answer, "coef_", self._answer))
+        return Model.of(as_vector(coefs, "the method's answer", self.data.p, per="columns"))
+
+    @cached_property
+    def doubt(self) -> Doubt:
+        """The estimator's `inclusion_`, `credible_sets_` and `intervals_`, where it has them."""
+        stated = {name: getattr(self._answer, f"{name}_", None) for name in Doubt._fields}
+        return certain(self.data, self.model)._replace(
+            **{k: v for k, v in stated.items() if v is not None}
+        )
 
     @cached_property
     def problem(self) -> Problem:
         return Problem(self.data.standardized(False, False))
+
+
+def certain(data: Data, model: Model) -> Doubt:
+    """What a method that states no doubt is taken to say: that its model is the true one.
+
+    The intervals are those of a least-squares refit, which ignore the selection.
+    """
+    inclusion, intervals = np.zeros(data.p), np.full((data.p, 2), np.nan)
+    inclusion[model.support] = 1.0
+    intervals[model.support] = Refits(data, model.support).intervals()
+    return Doubt(inclusion, list(model.support[:, None]), intervals)
 
 
 class Chooser(Protocol):
@@ -76,6 +114,10 @@ class PathFit(Fit):
         if most and len(model.support) > most + self.path.sizes[0]:
             return self.path.model(self.path.first_of_each_size(most)[-1])
         return model
+
+    @cached_property
+    def doubt(self) -> Doubt:
+        return certain(self.refit_data, self.model)
 
     def trace(self, limits: Limits) -> Path:
         limits = replace(limits, max_steps=self.method.max_steps or limits.max_steps)

@@ -4,16 +4,13 @@ from pkgutil import resolve_name
 from sys import modules
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from puffer_sim.errors import InputError
-from puffer_sim.regression.arrays import Floats, as_vector
+from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.component import Component, invalid
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path import glmnet_engine
-from puffer_sim.regression.path.path import Model
 from puffer_sim.regression.path.penalties import Lasso, Penalty
 from puffer_sim.regression.path.solvers import Engine
 from puffer_sim.regression.precondition.preconditioners import NoPreconditioner, Preconditioner
@@ -22,20 +19,16 @@ from puffer_sim.regression.select.selectors import ExtendedBic, Selector
 
 
 class Method(Component):
-    """Define `fit`, which returns one coefficient for each column of X."""
+    """Define `fit`, which returns a coefficient for each column, or an estimator with `coef_`."""
 
     family = "method"
     default_kind = "path"
 
-    def fit(self, X: Floats, y: Floats) -> ArrayLike:
+    def fit(self, X: Floats, y: Floats) -> Any:
         raise InputError(f"{type(self).__name__} must define `fit`")
 
     def apply(self, data: Data) -> Fit:
-        def estimate() -> Model:
-            coefs = np.ravel(self.fit(data.X, data.y.copy()))
-            return Model.of(as_vector(coefs, "the method's answer", data.p, per="columns"))
-
-        return Fit(data, estimate)
+        return Fit(data, lambda: self.fit(data.X, data.y.copy()))
 
 
 class PathMethod(Method):
@@ -91,8 +84,11 @@ class Sklearn(Method):
             model.set_params(random_state=0)
         return model
 
-    def fit(self, X: Floats, y: Floats) -> ArrayLike:
-        return self._build().fit(X.copy(), y).coef_
+    def fit(self, X: Floats, y: Floats) -> Any:
+        fitted = self._build().fit(X.copy(), y)
+        if not hasattr(fitted, "coef_"):
+            raise InputError(f"{self.estimator} has no `coef_` once it is fitted")
+        return fitted
 
     def outside_inputs(self) -> str:
         package = modules[resolve_name(self.estimator).__module__.partition(".")[0]]

@@ -27,7 +27,11 @@ class Refits:
     def fit(self, masks: Mask) -> tuple[Floats, Floats]:
         """For each row of `masks`, the coefficients, and the RSS over that of the empty model."""
         gram, targets = self._vectors @ self._vectors.T, self._vectors @ self._y
-        coefs = stepwise.fit_each(gram, targets, np.ascontiguousarray(masks))
+        coefs, fit = (
+            np.zeros(masks.shape),
+            stepwise.empty_fit(gram.diagonal(), targets, 1.0, len(gram)),
+        )
+        stepwise.fit_each(fit, gram, np.ascontiguousarray(masks), coefs)
         # From the residuals themselves, the RSS is second order in any error in the coefficients.
         rss = row_lengths(self._y - coefs @ self._vectors) ** 2
         return coefs * self._data.Z.scale * self._unit, np.maximum(rss, self._floor)
@@ -42,3 +46,16 @@ class Refits:
         coefs[kept] = np.linalg.lstsq(self._vectors[kept].T, self._y, rcond=None)[0]
         coefs *= self._data.Z.scale * self._unit
         return Model.of(coefs, self.columns), float(self.intercepts(coefs))
+
+    def intervals(self) -> Floats:
+        """Student's 95% interval for each column; the whole line if the fit cannot give one."""
+        from scipy.special import stdtrit
+
+        space, solver = self._data.Z.space, np.linalg.pinv(self._vectors)
+        degrees = space.n_rows - len(space.removed) - len(self.columns)
+        if degrees < 1:
+            return np.tile([-np.inf, np.inf], (len(self.columns), 1))
+        coefs = self._y @ solver
+        sigma = np.linalg.norm(self._y - coefs @ self._vectors) / degrees**0.5
+        margins = stdtrit(degrees, 0.975) * sigma * np.linalg.norm(solver, axis=0)
+        return (np.stack([coefs - margins, coefs + margins]) * self._data.Z.scale * self._unit).T

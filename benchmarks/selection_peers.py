@@ -1,0 +1,94 @@
+"""The default estimator's peers, each tuned as its authors advise, with the same cap on size."""
+
+import os
+import subprocess
+import tempfile
+import warnings
+from functools import cache
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+import fastsparsegams
+import numpy as np
+from abess import LinearRegression
+from sklearn.preprocessing import scale
+
+
+class Answer(NamedTuple):
+    chosen: np.ndarray  # a mask
+    seconds: float
+    inclusion: np.ndarray | None = None
+
+
+def cap(X):
+    return min(len(X) // 2, np.count_nonzero(X.std(axis=0)))
+
+
+def timed(job):
+    start = perf_counter()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        value = job()
+    return value, perf_counter() - start
+
+
+def abess(X, y):
+    search = LinearRegression(support_size=range(cap(X) + 1), ic_type="ebic")
+    chosen = X.std(axis=0) > 0
+    model, seconds = timed(lambda: search.fit(X[:, chosen], y))
+    chosen[chosen] = model.coef_ != 0
+    return Answer(chosen, seconds)
+
+
+def _l0learn(fit, X, y, **more):
+    """The L0L2 penalty with local swaps: every model along its paths, as masks."""
+    varying = X.std(axis=0) > 0
+    options = {"penalty": "L0L2", "algorithm": "CDPSI", "num_gamma": 5, "gamma_max": 0.1, **more}
+    model, seconds = timed(lambda: fit(scale(X[:, varying]), y, max_support_size=cap(X), **options))
+    found = np.hstack([each.toarray() for each in model.coeffs]).T != 0
+    masks = np.zeros((len(found), X.shape[1]), bool)
+    masks[:, varying] = found
+    return model, masks, seconds
+
+
+def l0learn_cv(X, y):
+    model, masks, seconds = _l0learn(fastsparsegams.cvfit, X, y, num_folds=5)
+    return Answer(masks[np.concatenate(model.cv_means).argmin()], seconds)
+
+
+def l0learn_ebic(X, y):
+    """Its authors advise cross-validation, but extended BIC often selects better."""
+    (n, p), (_, masks, seconds) = X.shape, _l0learn(fastsparsegams.fit, X, y)
+
+    def ebic(mask):
+        columns = np.column_stack([np.ones(n), X[:, mask]])
+        residual = y - columns @ np.linalg.lstsq(columns, y, rcond=None)[0]
+        return n * np.log(residual @ residual) + mask.sum() * (np.log(n) + 2 * np.log(p))
+
+    return Answer(min((mask for mask in masks if mask.sum() <= cap(X)), key=ebic), seconds)
+
+
+@cache
+def _r_session():
+    line = [os.environ.get("RSCRIPT", "Rscript"), Path(__file__).with_name("peers.R")]
+    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    return subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, text=True)
+
+
+def _in_r(method, X, y):
+    with tempfile.NamedTemporaryFile() as file:
+        np.vstack([y, X.T]).tofile(file.name)
+        print(method, file.name, *X.shape, cap(X), file=_r_session().stdin, flush=True)
+        seconds, *numbers = map(float, _r_session().stdout.readline().split())
+    chosen, *rest = np.reshape(numbers, (-1, X.shape[1]))
+    return Answer(chosen > 0, seconds, *rest)
+
+
+PEERS = {
+    "susieR": lambda X, y: _in_r("susie", X, y),
+    "abess": abess,
+    "L0Learn, CV": l0learn_cv,
+    "L0Learn, EBIC": l0learn_ebic,
+    "glmnet": lambda X, y: _in_r("glmnet", X, y),
+}

@@ -1,0 +1,73 @@
+"""What a user is told about the draws: credible sets, a chosen model and intervals."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from puffer_sim.regression.arrays import Floats, Indices
+from puffer_sim.regression.default.sampler import Draws
+
+COVERAGE = 0.95
+_ALIKE = 0.5  # the least correlation with its leader that a column needs to share a credible set
+_LARGEST_SET = 25  # a larger one names no column, and its coverage rests on too few draws
+_LEAST_LEADER = 0.05  # no set of that size reaches its coverage from a less likely column
+
+
+def credible_sets(draws: Draws) -> list[Indices]:
+    """Sets of correlated columns that each hold a member in 95% of the draws, likeliest first.
+
+    A set grows from the likeliest free column, by whichever covers most of the draws still missed.
+    """
+    inclusion, gram = draws.inclusion[draws.pool.indices], draws.pool.gram(0)
+    is_free, sets = np.ones(len(inclusion), bool), []
+    for leader in np.argsort(-inclusion, kind="stable")[
+        : np.count_nonzero(inclusion > _LEAST_LEADER)
+    ]:
+        if not is_free[leader]:
+            continue
+        members, is_missed = [leader], ~draws.models[:, leader]
+        # The leader's own probability is known more precisely than a count of the draws.
+        missed, unit = 1 - inclusion[leader], (1 - inclusion[leader]) / max(is_missed.sum(), 1)
+        alike = np.flatnonzero(is_free & (np.abs(gram[leader]) >= _ALIKE))
+        while missed > 1 - COVERAGE and len(members) < _LARGEST_SET:
+            covered = draws.models[is_missed][:, alike].sum(axis=0)
+            if not covered.any():
+                break
+            members.append(alike[covered.argmax()])
+            is_missed &= ~draws.models[:, members[-1]]
+            missed -= unit * covered.max()
+        if missed <= 1 - COVERAGE:
+            is_free[members] = False
+            sets.append(draws.pool.indices[members])
+    return sets
+
+
+def likely_model(inclusion: Floats, sets: list[Indices]) -> Indices:
+    """The columns more likely in than out, and the leader of each set."""
+    is_chosen = inclusion > 0.5
+    is_chosen[[each[0] for each in sets]] = True
+    return np.flatnonzero(is_chosen)
+
+
+def within_false_share(inclusion: Floats, share: float) -> Indices:
+    """The longest list of likeliest columns with at most this expected share of false ones."""
+    order = np.argsort(-inclusion, kind="stable")[: np.count_nonzero(inclusion)]
+    false_shares = np.cumsum(1 - inclusion[order]) / np.arange(1, len(order) + 1)
+    return np.sort(order[false_shares <= share])
+
+
+def intervals(means: Floats, errors: Floats, inclusion: Floats, degrees: float) -> Floats:
+    """The middle 95% of effects that are 0, or with probability `inclusion` follow Student's t."""
+    tail, inclusion = (1 - COVERAGE) / 2, np.maximum(inclusion, 1e-9)
+
+    def lower(centers: Floats) -> Floats:
+        if_negative = centers + errors * stdtrit(degrees, np.minimum(tail / inclusion, 1 - 1e-9))
+        if_positive = centers + errors * stdtrit(
+            degrees, np.maximum(1 - (1 - tail) / inclusion, 1e-9)
+        )
+        has_no_atom = inclusion > 1 - tail
+        return np.where(if_negative < 0, if_negative, np.maximum(if_positive, 0.0) * has_no_atom)
+
+    # The estimate is kept inside, even that of a column that is most likely 0.
+    return np.column_stack(
+        [np.minimum(lower(means), means), np.maximum(0.0 - lower(-means), means)]
+    )

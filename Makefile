@@ -43,7 +43,8 @@ renew: .venv/runtime
 	$(PY) docs/generate.py
 	$(PY) docs/generate.py results
 
-# The peers pin older libraries, so they get an environment of their own.
+# The peers pin older libraries, so they get an environment of their own. Those in R need Rscript
+# with susieR and glmnet, on the PATH or named by RSCRIPT.
 bench: .venv-bench/peers
 	.venv-bench/$(BIN)/python benchmarks/run.py $(SECTIONS)
 

@@ -12,15 +12,9 @@ timed <- function(job) {
   list(value = value, seconds = as.numeric(Sys.time() - start, units = "secs"))
 }
 
-# It starts with its default of ten effects, and doubles them while all are in use. Only the last
-# fit is timed. The results are the chosen columns and the inclusion probabilities.
+# The results are the chosen columns and the inclusion probabilities.
 by_susie <- function(X, y, cap) {
-  effects <- min(10, cap)
-  repeat {
-    fit <- timed(function() suppressWarnings(suppressMessages(susie(X, y, L = effects))))
-    if (effects == cap || any(fit$value$V < 1e-9)) break
-    effects <- min(2 * effects, cap)
-  }
+  fit <- timed(function() suppressWarnings(suppressMessages(susie(X, y, L = cap))))
   pip <- fit$value$pip
   chosen <- pip > 0.5
   for (set in fit$value$sets$cs) chosen[set[which.max(pip[set])]] <- TRUE

@@ -21,6 +21,7 @@ SECTIONS = {
     "scaling": "lasso.scaling_section",
     "penalties": "penalties.section",
     "selection": "selection.section",
+    "estimator": "selection.speed_section",
     "null": "selection.null_section",
     "doubt": "selection.doubt_section",
     "large": "selection.large_section",

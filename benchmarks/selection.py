@@ -18,12 +18,12 @@ DOUBT_SEEDS = range(100, 140)
 OURS, UNCONDITIONED = "puffer-sim", "not preconditioned"
 
 
-def ours(X, y):
+def ours(X, y, beta):
     model, seconds = timed(lambda: PufferRegressor().fit(X, y))
     return Answer(model.support_, seconds, model.inclusion_)
 
 
-def unconditioned(X, y):
+def unconditioned(X, y, beta):
     """The same estimator with no background, and so with no preconditioner at any stage."""
     found, seconds = timed(lambda: posterior(Data(X, y), Request(has_background=False)))
     return Answer(found.coef != 0, seconds, found.doubt.inclusion)
@@ -38,7 +38,6 @@ class Score(NamedTuple):
     false_positives: float
     false_negatives: float
     brier: float
-    seconds: float
 
     @property
     def errors(self):
@@ -49,10 +48,10 @@ class Score(NamedTuple):
 def score(method, group, name):
     rows = []
     for X, y, beta in map(GROUPS[group][name].draw, SEEDS):
-        chosen, seconds, inclusion = METHODS[method](X, y)
+        chosen, _, inclusion = METHODS[method](X, y, beta)
         brier = np.nan if inclusion is None else np.sum((inclusion - (beta != 0)) ** 2)
-        rows.append([np.sum(chosen > (beta != 0)), np.sum(chosen < (beta != 0)), brier, seconds])
-    return Score(*np.mean(rows, axis=0)[:3], np.median(rows, axis=0)[3])
+        rows.append([np.sum(chosen > (beta != 0)), np.sum(chosen < (beta != 0)), brier])
+    return Score(*np.mean(rows, axis=0))
 
 
 def total(method, group, only_held_out=False):
@@ -64,7 +63,17 @@ def label(name, case):
     return name + "\\*" * case.held_out
 
 
-def summary():
+def by_design():
+    rows = [
+        [f"{group}: {label(name, case)}", f"{case.n} x {case.p}"]
+        + [f"{score(method, group, name).errors:.1f}" for method in METHODS]
+        for group, cases in GROUPS.items()
+        for name, case in cases.items()
+    ]
+    return table(["Design", "n x p", *METHODS], rows)
+
+
+def section():
     columns = {
         "Rough": lambda method: total(method, "rough").errors,
         "of which false positives": lambda method: total(method, "rough").false_positives,
@@ -77,32 +86,29 @@ def summary():
         [method, *(f"{each(method):.1f}".replace("nan", "") for each in columns.values())]
         for method in METHODS
     ]
-    return table(["Method", *columns], rows)
+    return f"{table(['Method', *columns], rows)}\n\n{by_design()}"
 
 
-def by_design():
-    rows = []
+def speed_section():
+    ours(*ROUGH["outliers"].draw(0))  # so that no timing includes compiling
+    rows, methods = [], (ours, PEERS["glmnet"], PEERS["susieR"])
     for group, cases in GROUPS.items():
-        for name, case in cases.items():
-            scores = {method: score(method, group, name) for method in METHODS}
-            seconds = scores[OURS].seconds
-            ratios = (f"{scores[peer].seconds / seconds:.1f}x" for peer in ("glmnet", "susieR"))
-            errors = (f"{each.errors:.1f}" for each in scores.values())
-            size = f"{case.n} x {case.p}"
-            rows.append([f"{group}: {label(name, case)}", size, *errors, ms(seconds), *ratios])
-    speed = ["Our ms", "glmnet over ours", "susieR over ours"]
-    return table(["Design", "n x p", *METHODS, *speed], rows)
-
-
-def section():
-    ours(*ROUGH["outliers"].draw(0)[:2])  # so that no timing includes compiling
-    return f"{summary()}\n\n{by_design()}"
+        seconds = np.array(
+            [
+                [method(*case.draw(SEEDS[0])).seconds for method in methods]
+                for case in cases.values()
+            ]
+        )
+        ratios = (seconds[:, 1:] / seconds[:, :1]).T
+        spans = (f"**{np.median(r):.1f}x** ({r.min():.1f} to {r.max():.1f})" for r in ratios)
+        rows.append([group, ms(np.median(seconds[:, 0])), *spans])
+    return table(["Designs", "Our ms", "cv.glmnet over ours", "susieR over ours"], rows)
 
 
 def null_section():
     rows = []
     for name, case in NULL.items():
-        is_empty = [not ours(*case.draw(seed)[:2]).chosen.any() for seed in NULL_SEEDS]
+        is_empty = [not ours(*case.draw(seed)).chosen.any() for seed in NULL_SEEDS]
         rows.append([label(name, case), f"{case.n} x {case.p}", np.mean(is_empty)])
     rows.append(["**mean**", "", np.mean([row[2] for row in rows])])
     return table(["Design", "n x p", "Empty model"], [[*row[:2], f"{row[2]:.1%}"] for row in rows])
@@ -122,7 +128,9 @@ def doubt_section():
             held += list((low <= effects) & (effects <= high))
             false_shares.append(np.sum(beta[listed.support_] == 0) / max(listed.support_.sum(), 1))
         stated, true, fifth = np.array(stated), np.array(true), np.digitize(stated, fifths[1:-1])
-        pairs = (f"{stated[fifth == k].mean():.2f}, {true[fifth == k].mean():.2f}" for k in range(5))
+        pairs = (
+            f"{stated[fifth == k].mean():.2f}, {true[fifth == k].mean():.2f}" for k in range(5)
+        )
         rows.append([group, *pairs, *(f"{np.mean(x):.1%}" for x in (covered, held, false_shares))])
     ranges = [f"{low:g} to {low + 0.2:g}" for low in fifths[:-1]]
     return table(["Designs", *ranges, "Sets", "Intervals", "False share"], rows)

@@ -33,7 +33,7 @@ def timed(job):
     return value, perf_counter() - start
 
 
-def abess(X, y):
+def abess(X, y, beta):
     search = LinearRegression(support_size=range(cap(X) + 1), ic_type="ebic")
     chosen = X.std(axis=0) > 0
     model, seconds = timed(lambda: search.fit(X[:, chosen], y))
@@ -52,12 +52,12 @@ def _l0learn(fit, X, y, **more):
     return model, masks, seconds
 
 
-def l0learn_cv(X, y):
+def l0learn_cv(X, y, beta):
     model, masks, seconds = _l0learn(fastsparsegams.cvfit, X, y, num_folds=5)
     return Answer(masks[np.concatenate(model.cv_means).argmin()], seconds)
 
 
-def l0learn_ebic(X, y):
+def l0learn_ebic(X, y, beta):
     """Its authors advise cross-validation, but extended BIC often selects better."""
     (n, p), (_, masks, seconds) = X.shape, _l0learn(fastsparsegams.fit, X, y)
 
@@ -76,19 +76,28 @@ def _r_session():
     return subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, text=True)
 
 
-def _in_r(method, X, y):
+def _in_r(method, X, y, most):
     with tempfile.NamedTemporaryFile() as file:
         np.vstack([y, X.T]).tofile(file.name)
-        print(method, file.name, *X.shape, cap(X), file=_r_session().stdin, flush=True)
+        print(method, file.name, *X.shape, most, file=_r_session().stdin, flush=True)
         seconds, *numbers = map(float, _r_session().stdout.readline().split())
     chosen, *rest = np.reshape(numbers, (-1, X.shape[1]))
     return Answer(chosen > 0, seconds, *rest)
 
 
+def susie(X, y, beta):
+    """It needs a bound on the number of effects, so it alone is told a safe one."""
+    return _in_r("susie", X, y, min(max(10, int(1.5 * np.count_nonzero(beta))), cap(X)))
+
+
+def glmnet(X, y, beta):
+    return _in_r("glmnet", X, y, cap(X))
+
+
 PEERS = {
-    "susieR": lambda X, y: _in_r("susie", X, y),
+    "susieR": susie,
+    "glmnet": glmnet,
     "abess": abess,
     "L0Learn, CV": l0learn_cv,
     "L0Learn, EBIC": l0learn_ebic,
-    "glmnet": lambda X, y: _in_r("glmnet", X, y),
 }

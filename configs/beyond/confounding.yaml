@@ -32,5 +32,5 @@ claims:
      method: puffer, above: 0.8, where: {p: 600, strength: {max: 2}}}
   - {statement: Sifting too few factors is far worse than Trim., metric: support_recovery,
      method: sifting_too_few, below: trim, by: 0.4, where: {strength: {min: 2}}}
-  - {statement: "The default estimator judges on the raw data, so strong confounding misleads it.",
-     metric: selection_errors, method: auto, above: trim, where: {strength: 4}}
+  - {statement: "The default estimator, not told how many variables there are, makes under half an error.",
+     metric: selection_errors, method: auto, below: 0.5}

@@ -61,7 +61,9 @@ def _draw_path(
 def inclusion_plot(dataset: Dataset, chosen: Estimate, runners_up: list[int]) -> bytes:
     """Every column's probability in the file's order, above the likeliest ones by name."""
     assert chosen.posterior is not None
-    inclusion, support = chosen.posterior.doubt.inclusion, chosen.support
+    # A kept column has no probability to show, since it was never in question.
+    inclusion = chosen.posterior.doubt.inclusion
+    support = np.setdiff1d(chosen.support, dataset.kept).astype(int)
     named = sorted([*support.tolist(), *runners_up], key=lambda j: -inclusion[j])[:_MOST_BARS]
     with house_style():
         height = 0.9 + 0.2 * len(named)

@@ -7,6 +7,7 @@ import numpy as np
 from puffer_sim.regression.api import fit_path
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.method import Auto
+from puffer_sim.regression.select.methods import PathMethod
 
 
 @cache
@@ -16,3 +17,4 @@ def compile_kernels() -> None:
     for matrix in (X, np.asfortranarray(X)):
         fit_path(matrix, y, penalty="enet", preconditioner="puffer", max_features=2)
     Auto().apply(Data(X, y)).model  # noqa: B018
+    PathMethod.parse({"selector": "ebic"}).apply(Data(X, y)).model  # noqa: B018

@@ -10,17 +10,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from puffer_sim.regression.arrays import Floats, Mask, reciprocal
+from puffer_sim.regression.arrays import Floats, Indices, Mask, reciprocal
 from puffer_sim.regression.default.background import Background
 from puffer_sim.regression.default.tails import robust_sd
+from puffer_sim.regression.jit import kernel
+from puffer_sim.regression.matrix.matrix import Matrix
 
 _EVIDENCE = 4.0  # the log likelihood ratio that shifts must earn; normal noise rarely gives it
 _SHIFT_SCALE = 2.5  # in standard deviations of the normal part: the likeliest size of an outlier
 _LARGEST_SHARE = 0.25  # with more, it would be unclear which rows are the ordinary ones
 _CLIP = 3.0  # standard deviations, at which a search still sees each shift
+_BIWEIGHT = 3.5  # standard deviations, at which a suspect row has no weight left
 _GROSS = 5.0  # times the root-mean-square of all smaller residuals: an error, and not a long tail
 _MOST_ROUNDS, _SETTLED = 25, 0.01  # of reweighting, and the change of weight at which it ends
 _LEAST_SIGMA = 1e-9  # of the largest value, so that the rounding in an exact fit is not modelled
+_UNDERFLOW = 1200.0  # a squared residual past which the normal density is 0 in floating point
 _MIXTURE_STEPS = 8  # from the median, further steps change little
 
 
@@ -45,19 +49,9 @@ class _Mixture(NamedTuple):
     sigma: float
     share: float
 
-    def parts(self, residuals: Floats) -> tuple[Floats, Floats]:
-        """Each residual's density as an ordinary row and as an outlier, times their shares."""
-        squares = (residuals / self.sigma) ** 2
-        ordinary = np.exp(-np.minimum(squares / 2, 700)) / (2 * np.pi) ** 0.5
-        shifted = squares / (_SHIFT_SCALE**2 + squares) ** 2 * 2 * _SHIFT_SCALE / np.pi
-        return (1 - self.share) * ordinary / self.sigma, self.share * shifted / self.sigma
-
-    def log_likelihood(self, residuals: Floats) -> float:
-        return float(np.log(np.add(*self.parts(residuals))).sum())
-
     def ordinary(self, residuals: Floats) -> Floats:
         """The probability that each row is not an outlier."""
-        ordinary, shifted = self.parts(residuals)
+        ordinary, shifted = _parts(residuals, *self)
         return ordinary / (ordinary + shifted)
 
     def weights(self, residuals: Floats) -> Floats:
@@ -66,8 +60,23 @@ class _Mixture(NamedTuple):
         return ordinary + (1 - ordinary) * 2 / (_SHIFT_SCALE**2 + (residuals / self.sigma) ** 2)
 
 
-def clean(background: Background, level: int, columns: Floats, y: Floats) -> Cleaned:
-    """Fit the shifts by reweighting, beside the effects of `columns` and the background."""
+@kernel
+def _parts(residuals: Floats, sigma: float, share: float) -> Floats:
+    """Two rows: each residual's density as an ordinary row and as an outlier, times the shares."""
+    parts = np.zeros((2, len(residuals)))
+    for i, residual in enumerate(residuals):
+        square = (residual / sigma) ** 2
+        if square < _UNDERFLOW:
+            parts[0, i] = (1 - share) / sigma * np.exp(-square / 2) / np.sqrt(2 * np.pi)
+        shifted = square / (_SHIFT_SCALE**2 + square) ** 2 * 2 * _SHIFT_SCALE / np.pi
+        parts[1, i] = share / sigma * shifted
+    return parts
+
+
+def clean(
+    background: Background, level: int, columns: Floats, y: Floats, shifts: Floats
+) -> Cleaned:
+    """Improve the `shifts` by reweighting, beside the effects of `columns` and the background."""
     space, weighed = background.Z.space, background.weigh(level, columns)
     solver = np.linalg.solve(weighed @ columns.T, weighed)
 
@@ -78,22 +87,19 @@ def clean(background: Background, level: int, columns: Floats, y: Floats) -> Cle
     precisions = background.row_precisions(level) - np.einsum("ij,ij->j", solver, weighed)
     # A row that the columns fit whatever its value says nothing about the noise.
     is_free = precisions > 1e-6 * precisions.max()
-    roots, shifts = np.sqrt(precisions * is_free), np.zeros(len(y))
+    roots = np.sqrt(precisions * is_free)
     pulls, weights = weighed_residual(y), np.ones(len(y))
     least_sigma = _LEAST_SIGMA * np.abs(y).max()
     for step in range(_MOST_ROUNDS):
         # Each row's residual had it been left out, scaled so that all have one variance.
-        residuals = (weighed_residual(y - shifts) if step else pulls) * reciprocal(
-            roots
-        ) + shifts * roots
+        residuals = weighed_residual(y - shifts) * reciprocal(roots) + shifts * roots
         mixture = _fit_mixture(residuals[is_free], least_sigma)
         if not step and _evidence(mixture, residuals[is_free]) < _EVIDENCE:
             return Cleaned.as_given(y)
         earlier, weights = weights, mixture.weights(residuals)
-        if (
-            np.abs(weights - earlier).max() < _SETTLED
-            and np.abs(np.log(weights / earlier)).max() < 1
-        ):
+        # A gross error's weight is near 0, where only its ratio shows whether it has settled.
+        change, log_ratio = np.abs(weights - earlier).max(), np.abs(np.log(weights / earlier)).max()
+        if change < _SETTLED and log_ratio < 1:
             break
         shifts = _shifts(weighed_residual, pulls, roots, weights, shifts)
 
@@ -113,6 +119,19 @@ def clean(background: Background, level: int, columns: Floats, y: Floats) -> Cle
     return Cleaned(shifts, outliers, response, clipped, shifts * _are_gross(residuals))
 
 
+def without_extremes(Z: Matrix, support: Indices, y: Floats) -> Floats | None:
+    """y with its residuals passed through Tukey's biweight, if their tails are at all heavy."""
+    basis = np.linalg.qr(Z.take(support).T)[0].T
+    fitted = basis @ y @ basis
+    residuals = (y - fitted)[Z.space.roots > 0]
+    limit, n = _BIWEIGHT * robust_sd(residuals), len(residuals)
+    # A normal sample's kurtosis is 3, with a standard error of sqrt(24 / n).
+    if not limit or n * np.sum(residuals**4) < (3 + (24 / n) ** 0.5) * np.sum(residuals**2) ** 2:
+        return None
+    weights = np.maximum(1 - ((y - fitted) / limit) ** 2, 0.0) ** 2
+    return Z.space.project((fitted + (y - fitted) * weights / weights.mean())[None])[0]
+
+
 def _are_gross(residuals: Floats) -> Mask:
     """Whether each residual lies beyond a gap in the outer half."""
     sizes = np.sort(np.abs(residuals))
@@ -125,13 +144,20 @@ def _are_gross(residuals: Floats) -> Mask:
 def _fit_mixture(residuals: Floats, least_sigma: float) -> _Mixture:
     """By EM. Tied residuals could pull sigma to 0, so it stays above half the median's estimate."""
     start = max(robust_sd(residuals), least_sigma)
-    mixture = _Mixture(start, 0.05)
+    return _Mixture(*_em_steps(residuals, start))
+
+
+@kernel
+def _em_steps(residuals: Floats, start: float) -> tuple[float, float]:
+    sigma, share, n = start, 0.05, len(residuals)
     for _ in range(_MIXTURE_STEPS):
-        ordinary = mixture.ordinary(residuals)
-        sigma = float(np.sqrt(ordinary @ residuals**2 / ordinary.sum()))
-        share = np.clip(1 - ordinary.mean(), 0.5 / len(residuals), _LARGEST_SHARE)
-        mixture = _Mixture(max(sigma, start / 2), float(share))
-    return mixture
+        parts, count, squares = _parts(residuals, sigma, share), 0.0, 0.0
+        for i in range(n):
+            ordinary = parts[0, i] / (parts[0, i] + parts[1, i])
+            count, squares = count + ordinary, squares + ordinary * residuals[i] ** 2
+        sigma = max(np.sqrt(squares / count), start / 2)
+        share = min(max(1 - count / n, 0.5 / n), _LARGEST_SHARE)
+    return sigma, share
 
 
 def _evidence(mixture: _Mixture, residuals: Floats) -> float:
@@ -140,7 +166,7 @@ def _evidence(mixture: _Mixture, residuals: Floats) -> float:
     normal = (
         -len(residuals) * np.log(2 * np.pi * variance) / 2 - residuals @ residuals / variance / 2
     )
-    return mixture.log_likelihood(residuals) - float(normal)
+    return float(np.log(_parts(residuals, *mixture).sum(axis=0)).sum() - normal)
 
 
 def _shifts(

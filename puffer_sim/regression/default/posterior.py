@@ -57,17 +57,16 @@ def posterior(data: Data, request: Request, progress: Progress = lambda share: N
     if not setting.cap or not setting.y.any():
         return _without_effects(data, setting)
     progress(_SET_UP)
-    start = search(setting, lambda share: progress(_SET_UP + (_SEARCHED - _SET_UP) * share))
+    searched = search(setting, lambda share: progress(_SET_UP + (_SEARCHED - _SET_UP) * share))
     draws = sample(
-        setting, start, request.seed, lambda share: progress(_SEARCHED + (1 - _SEARCHED) * share)
+        setting, searched, request.seed, lambda share: progress(_SEARCHED + (1 - _SEARCHED) * share)
     )
 
     inclusion, sets = _shared_among_twins(setting, draws)
     level = 0 if draws.level_chances[0] > _UNLIKELY else 1 + int(draws.level_chances[1:].argmax())
     cap = min(size_cap(data), request.max_features or data.n)
-    support = _chosen(setting, draws, inclusion, sets, request.fdr, start.cleaned.response)[:cap]
-    is_as_started = level == start.level and np.array_equal(np.sort(support), start.support)
-    cleaned = start.cleaned if is_as_started else setting.cleaned(level, support)
+    support = _chosen(setting, draws, inclusion, sets, request.fdr)[:cap]
+    cleaned = setting.cleaned(level, support)
     refit = _Refit(data, setting, level, support, cleaned)
     coef, intercept = refit.in_units_of_x(support, refit.coefs, cleaned.shifts)
     inclusion[data.predictors.covariates] = 1.0
@@ -113,12 +112,7 @@ def _shared_among_twins(setting: Setting, draws: Draws) -> tuple[Floats, list[In
 
 
 def _chosen(
-    setting: Setting,
-    draws: Draws,
-    inclusion: Floats,
-    sets: list[Indices],
-    fdr: float | None,
-    y: Floats,
+    setting: Setting, draws: Draws, inclusion: Floats, sets: list[Indices], fdr: float | None
 ) -> Indices:
     """Independent columns, the surest first. The first of identical ones stands for them all."""
     pool = draws.pool
@@ -130,7 +124,7 @@ def _chosen(
     # Probabilities near 1 differ by chance alone, so the larger effect goes first among them.
     sureness = np.minimum(draws.inclusion[pool.indices[places]], summaries.COVERAGE)
     places = places[np.lexsort([-np.abs(draws.tally.coefs[places]), -sureness])]
-    return pool.indices[pool.fit(0, y, places, len(places)).support]
+    return pool.indices[pool.fit(0, setting.y, places, len(places)).support]
 
 
 class _Refit:

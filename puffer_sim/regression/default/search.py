@@ -22,9 +22,9 @@ from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.path.solvers import solve
 from puffer_sim.regression.precondition.problem import Problem, ShrunkProblem
 
-_FIRST_SIZE = 48  # of a proposal; it doubles while the model fills half of it
+_FIRST_SIZE = 64  # of a proposal; it doubles while the model fills half of it
 _NEWCOMERS = 64  # columns that each survey adds to the model's own
-_MOST_SURVEYS = 12  # in one descent; two or three are usual
+_MOST_SURVEYS = 16  # in one descent; three or four are usual
 _MOST_ROUNDS = 4  # of searching and cleaning in turn
 _LIKE_PUFFER = 16.0  # a theta at which little correlation is left
 _MILD_MCP = Mcp(gamma=8)  # it wanders less than the usual one
@@ -36,32 +36,41 @@ class Start:
     beliefs: Floats  # that each member is more than the tail of the noise
     level: int
     cleaned: Cleaned
+
+
+class Searched(NamedTuple):
+    start: Start
     rivals: Indices  # members of the other good models that were met
+    is_confirmed: bool  # whether two searches agreed on a model that explains most of y
 
 
-def search(setting: Setting, progress: Callable[[float], None]) -> Start:
-    support, cleaned = np.empty(0, np.intp), Cleaned.as_given(setting.y)
+def search(setting: Setting, progress: Callable[[float], None]) -> Searched:
+    start = Start(np.empty(0, np.intp), np.empty(0), 0, Cleaned.as_given(setting.y))
     criterion = _criterion(setting.background.dimension + 1, setting.n_candidates, setting.cap)
     for done in range(_MOST_ROUNDS):
-        earlier, had_outliers = support, cleaned.outliers.any()
-        descent = _Descent(setting, criterion, cleaned.clipped)
-        _, support, level = descent.best(support, is_fresh=done < 2)
-        cleaned = setting.cleaned(level, support)
-        beliefs = vetting.beliefs(setting, level, support, cleaned)
-        if (beliefs < 0.5).any():
-            support, beliefs = support[beliefs >= 0.5], beliefs[beliefs >= 0.5]
-            cleaned = setting.cleaned(level, support)
-        # Outliers and the background are each judged with the other set aside.
-        if cleaned.outliers.any():
-            earlier_level, level = (
-                level,
-                int(setting.level_scores(support, cleaned.response).argmax()),
-            )
-            cleaned = cleaned if level == earlier_level else setting.cleaned(level, support)
+        earlier, descent = start, _Descent(setting, criterion, start.cleaned.clipped)
+        found = descent.best(start.support, is_raw=not done, is_fresh=done < 2)
+        start = vetted(setting, found.support, found.level)
         progress((done + 1) / _MOST_ROUNDS)
-        if np.array_equal(support, earlier) if had_outliers else not cleaned.outliers.any():
+        if done < 2:
+            is_confirmed = descent.is_confirmed
+        if not earlier.cleaned.outliers.any() and not start.cleaned.outliers.any():
             break
-    return Start(support, beliefs, level, cleaned, descent.rivals)
+        if earlier.cleaned.outliers.any() and np.array_equal(start.support, earlier.support):
+            break
+    return Searched(start, descent.rivals, is_confirmed)
+
+
+def vetted(setting: Setting, support: Indices, level: int) -> Start:
+    """The outliers beside this model, and its members that are more than the noise's tail."""
+    cleaned = setting.cleaned(level, support)
+    beliefs = vetting.beliefs(setting, level, support, cleaned)
+    support, beliefs = support[beliefs >= 0.5], beliefs[beliefs >= 0.5]
+    cleaned = setting.cleaned(level, support)
+    # Outliers and the background are each judged with the other set aside.
+    if cleaned.outliers.any():
+        level = int(setting.level_scores(support, cleaned.response).argmax())
+    return Start(support, beliefs, level, setting.cleaned(level, support))
 
 
 def _criterion(n: int, p: int, most: int) -> Criterion:
@@ -77,6 +86,9 @@ def _criterion(n: int, p: int, most: int) -> Criterion:
     return Criterion(np.append(0.0, hurdles), np.append(0.0, steps.cumsum()), 0.0)
 
 
+_Place = tuple[int, bytes]  # a level and a support
+
+
 class _Found(NamedTuple):
     score: float
     support: Indices
@@ -87,48 +99,53 @@ class _Descent:
     """The search for one response."""
 
     def __init__(self, setting: Setting, criterion: Criterion, y: Floats) -> None:
-        self._setting, self._background, self._criterion, self._y = (
-            setting,
-            setting.background,
-            criterion,
-            y,
-        )
-        self._ends: dict[bytes, _Found] = {}  # where the descent from each support has led
-        self._size = 0
+        self._setting, self._background = setting, setting.background
+        self._criterion, self._y = criterion, y
+        self._ends: dict[_Place, _Found] = {}  # where the descent from each place has led
+        self._size, self.is_confirmed = 0, False
 
     @property
     def rivals(self) -> Indices:
         return np.concatenate([each.support for each in self._ends.values()])
 
-    def best(self, start: Indices, *, is_fresh: bool) -> _Found:
-        """Descend from `start`, and if the response `is_fresh`, from proposals until two agree."""
+    def best(self, start: Indices, *, is_raw: bool, is_fresh: bool) -> _Found:
+        """Descend from `start`, and if the response `is_fresh`, from proposals until two agree.
+
+        Outliers would defeat every search, so on a response that `is_raw` it stops if it sees any.
+        """
         cap, level = self._setting.cap, self._likeliest_level(start)
         self._size, found = min(max(_FIRST_SIZE, 2 * len(start)), cap), list[_Found]()
         while True:
             for support, own_level in self._starts(start, level, is_fresh):
                 found.append(self._descend(support, own_level))
                 best = min(found, key=lambda each: each.score)
-                agreeing = sum(each.score <= best.score + MARGIN for each in found)
-                # Searches that have failed agree too, on a model that explains little.
-                if (
-                    agreeing >= 2
-                    and best.score < np.log(self._y @ self._y / 2)
-                    and len(best.support)
-                ):
+                is_first = is_raw and len(found) == 1
+                if is_first and self._setting.cleaned(best.level, best.support).outliers.any():
+                    return best
+                self.is_confirmed = self._agree(best, found)
+                if self.is_confirmed:
                     break
             if 2 * len(best.support) <= self._size or self._size == cap:
                 return best
             start, level, self._size = best.support, best.level, min(2 * self._size, cap)
             self._ends.clear()
 
+    def _agree(self, best: _Found, found: list[_Found]) -> bool:
+        agreeing = sum(each.score <= best.score + MARGIN for each in found)
+        # Searches that have failed agree too, on a model that explains little.
+        explains_half = best.score < np.log(self._y @ self._y / 2)
+        return bool(agreeing >= 2 and explains_half and len(best.support))
+
     def _starts(self, start: Indices, level: int, is_fresh: bool) -> Iterator[tuple[Indices, int]]:
         if len(start) or not is_fresh:
             yield start, level
         if is_fresh:
+            yield self._propose(level, Lasso()), level
+            # A background can stand in for the effects that a search has yet to find, so the other
+            # searches begin without one.
             strong = self._background.level_below(_LIKE_PUFFER)
-            plans = [(level, Lasso()), (strong, _MILD_MCP), (0, Lasso()), (0, _MILD_MCP)]
-            for own_level, penalty in dict.fromkeys(plans):
-                yield self._propose(own_level, penalty), own_level
+            for plan in dict.fromkeys([(strong, _MILD_MCP), (0, _MILD_MCP), (strong, Mcp())]):
+                yield self._propose(*plan), 0
 
     def _likeliest_level(self, support: Indices) -> int:
         return int(self._setting.level_scores(support, self._y).argmax())
@@ -146,17 +163,18 @@ class _Descent:
         return solution.indices[solution.coefs[-1] != 0]
 
     def _descend(self, support: Indices, level: int) -> _Found:
-        """Alternate local moves, the background's level, and surveys of all columns."""
-        setting, met = self._setting, list[bytes]()
+        """Local moves and surveys of all columns until they stall, then the same at a new level."""
+        setting, met = self._setting, list[_Place]()
         best = found = self._move(Pool(self._background, support), support, level)
         for _ in range(_MOST_SURVEYS):
-            key = found.support.tobytes()
+            if (level, found.support.tobytes()) in met:
+                level = self._likeliest_level(found.support)
+            key = level, found.support.tobytes()
             if key in self._ends:
                 best = min(best, self._ends[key], key=lambda each: each.score)
             if key in self._ends or key in met:
                 break
             met.append(key)
-            level = self._likeliest_level(found.support)
             fit = survey(self._background, level, self._y, found.support)
             pool = Pool(self._background, promising(fit, setting.is_candidate, _NEWCOMERS))
             found = self._move(pool, fit.support, level)

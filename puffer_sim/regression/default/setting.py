@@ -38,6 +38,7 @@ class Setting:
         self.cap = min(size_cap(data), self.n_candidates)
         self.cap = min(self.cap, self._most_telling_size(counts))
         mean_length = Z.space.light_spread * Z.space.means(data.y[None])[0]
+        self._cleaned: dict[tuple[int, bytes], Cleaned] = {}
         self._rounding = float(4 * EPS * mean_length / self.unit) ** 2
 
     def least_rss(self, y: Floats, level: int = 0) -> float:
@@ -52,7 +53,12 @@ class Setting:
     def cleaned(self, level: int, support: Indices) -> Cleaned:
         if not self.can_have_outliers:
             return Cleaned.as_given(self.y)
-        return clean(self.background, level, self.Z.take(support), self.y)
+        key = level, np.sort(support).tobytes()
+        if key not in self._cleaned:
+            # Whitening smears each outlier over the other rows, so a first guess is made without.
+            guess = self.cleaned(0, support).shifts if level else np.zeros(len(self.y))
+            self._cleaned[key] = clean(self.background, level, self.Z.take(support), self.y, guess)
+        return self._cleaned[key]
 
     def _most_telling_size(self, counts: Indices) -> int:
         """The largest size with fewer signed models than there are orderings of y.

@@ -30,6 +30,8 @@ def unconditioned(X, y, beta):
 
 
 METHODS = {OURS: ours, UNCONDITIONED: unconditioned, **PEERS}
+# On the wide ones among these designs, one fit takes minutes.
+LEFT_OUT = {("susieR", "strong")}
 
 
 class Score(NamedTuple):
@@ -46,6 +48,8 @@ class Score(NamedTuple):
 
 @cache
 def score(method, group, name):
+    if (method, group) in LEFT_OUT:
+        return Score(np.nan, np.nan, np.nan)
     rows = []
     for X, y, beta in map(GROUPS[group][name].draw, SEEDS):
         chosen, _, inclusion = METHODS[method](X, y, beta)
@@ -63,10 +67,14 @@ def label(name, case):
     return name + "\\*" * case.held_out
 
 
+def cell(number):
+    return "" if np.isnan(number) else f"{number:.1f}"
+
+
 def by_design():
     rows = [
         [f"{group}: {label(name, case)}", f"{case.n} x {case.p}"]
-        + [f"{score(method, group, name).errors:.1f}" for method in METHODS]
+        + [cell(score(method, group, name).errors) for method in METHODS]
         for group, cases in GROUPS.items()
         for name, case in cases.items()
     ]
@@ -82,26 +90,20 @@ def section():
         "Weak": lambda method: total(method, "weak").errors,
         "Brier score, rough": lambda method: total(method, "rough").brier,
     }
-    rows = [
-        [method, *(f"{each(method):.1f}".replace("nan", "") for each in columns.values())]
-        for method in METHODS
-    ]
+    rows = [[method, *(cell(each(method)) for each in columns.values())] for method in METHODS]
     return f"{table(['Method', *columns], rows)}\n\n{by_design()}"
 
 
 def speed_section():
     ours(*ROUGH["outliers"].draw(0))  # so that no timing includes compiling
-    rows, methods = [], (ours, PEERS["glmnet"], PEERS["susieR"])
+    rows = []
     for group, cases in GROUPS.items():
-        seconds = np.array(
-            [
-                [method(*case.draw(SEEDS[0])).seconds for method in methods]
-                for case in cases.values()
-            ]
-        )
+        methods = [m for m in (OURS, "glmnet", "susieR") if (m, group) not in LEFT_OUT]
+        draws = (case.draw(SEEDS[0]) for case in cases.values())
+        seconds = np.array([[METHODS[m](*draw).seconds for m in methods] for draw in draws])
         ratios = (seconds[:, 1:] / seconds[:, :1]).T
-        spans = (f"**{np.median(r):.1f}x** ({r.min():.1f} to {r.max():.1f})" for r in ratios)
-        rows.append([group, ms(np.median(seconds[:, 0])), *spans])
+        spans = [f"**{np.median(r):.1f}x** ({r.min():.1f} to {r.max():.1f})" for r in ratios]
+        rows.append([group, ms(np.median(seconds[:, 0])), *spans, ""][:4])
     return table(["Designs", "Our ms", "cv.glmnet over ours", "susieR over ours"], rows)
 
 

@@ -28,11 +28,11 @@ check: .venv/runtime
 	$(SIM) run $(PAPER)
 	for name in $(PAPER); do $(SIM) compare results/$$name/summary.csv figures/$$name.csv || exit 1; done
 	for name in $(IN_R); do $(SIM) compare results/$$name/summary.csv reference/$$name.csv --monte-carlo || exit 1; done
-	$(SIM) check $(PAPER)
+	$(SIM) check --strict $(PAPER)
 
 beyond: .venv/runtime
 	$(SIM) run $(BEYOND)
-	$(SIM) check $(BEYOND)
+	$(SIM) check --strict $(BEYOND)
 
 # Replace the committed figures, summaries and generated docs.
 renew: .venv/runtime

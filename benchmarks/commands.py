@@ -9,13 +9,13 @@ from functools import cache
 from pathlib import Path
 from time import perf_counter
 
-import loky
 import numpy as np
 from timing import fastest, simulated, table
 
 from puffer_sim import load_results
 from puffer_sim.report.figures import draw
 from puffer_sim.study.config.loading import load_study
+from puffer_sim.study.run.backends import usable_cores
 
 FIGURES = [f"fig{number}" for number in range(1, 8)]
 SIZES = {"small": (80, 30), "large": (200, 20_000)}
@@ -55,7 +55,7 @@ def floor(name):
         draw, gram, path, vector = unavoidable(*cell.data.shape)
         total += draw + gram * (name != "fig1")
         total += len(study.layout.labels) * (path if name in ("fig2", "fig4") else vector)
-    return total * study.layout.replicates / loky.cpu_count()
+    return total * study.layout.replicates / usable_cores()
 
 
 def figures_section():

@@ -2,12 +2,18 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from threadpoolctl import threadpool_limits
 
 from puffer_sim.cli import cli
+from puffer_sim.study.config.loading import load_study
+from puffer_sim.study.run import runner
+from puffer_sim.study.run.backends import LocalBackend
+from puffer_sim.study.store import parts
 
 SMALL_STUDY = """\
 title: A small study
@@ -47,6 +53,25 @@ def write(tmp_path, monkeypatch):
 @pytest.fixture
 def study(write):
     return write("small.yaml", SMALL_STUDY)
+
+
+@pytest.fixture(scope="module")
+def backend():
+    with closing(LocalBackend(2)) as shared:
+        yield shared
+
+
+@pytest.fixture
+def run(study, backend):
+    def run(*overrides, folder="out", config=study, **options):
+        loaded = load_study(config, overrides=overrides)
+        return runner.run(loaded, Path(folder).resolve(), backend, **options)
+
+    return run
+
+
+def stored(folder="out"):
+    return sum(len(rows) for _, rows in parts.read(Path(folder)))
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from conftest import SMALL_STUDY
 from numpy.testing import assert_allclose
@@ -24,6 +25,14 @@ def small(tmp_path_factory):
     (folder / "small.yaml").write_text(SMALL_STUDY, "utf-8")
     run_study(folder / "small.yaml", folder, replicates=30, jobs=1)
     return folder
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figures that commands draw, in place of their files."""
+    found = []
+    monkeypatch.setattr(figures, "render", lambda figure, *_: found.append(figure) or [b"", b""])
+    return found
 
 
 def test_intervals_match_scipy():
@@ -118,10 +127,8 @@ def test_labels_stay_text_everywhere(command, write, small):
         "{x: p, overlay: true, band: sd}",
     ],
 )
-def test_every_mean_is_drawn_inside_its_panel(command, small, monkeypatch, plot):
+def test_every_mean_is_drawn_inside_its_panel(command, small, drawn, plot):
     shutil.copytree(small, "out")
-    drawn = []
-    monkeypatch.setattr(figures, "render", lambda figure, *_: drawn.append(figure) or [b"", b""])
     command(
         "plot", small / "small.yaml", "--replicates", 30, "--out", "out", "--set", f"plot={plot}"
     )
@@ -133,3 +140,67 @@ def test_every_mean_is_drawn_inside_its_panel(command, small, monkeypatch, plot)
         if y == 0 or panel.get_ylim()[0] <= y <= panel.get_ylim()[1]
     }
     assert set(load_results(small).summary["mean"]) <= visible
+
+
+def options(*settings):
+    return ["--jobs", 1, *(word for each in settings for word in ("--set", each))]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["data.design=[independent, {kind: equicorrelated, rho: [0.3, 0.6]}]", "plot.x=rho"],
+        ["data.design=[independent, {kind: equicorrelated, rho: [0.3, 0.6]}]", "data.p=10"],
+        ["data.n=[20, 21, 22, 23, 24, 25, 26, 27, 28]", "plot={x: p, columns: n}"],
+    ],
+)
+def test_a_figure_shows_every_cell_once(command, study, drawn, settings):
+    command("run", study, *options("metrics=[l2_error]", *settings))
+    shown = [y for panel in drawn[0].axes for line in panel.lines for y in line.get_ydata()]
+    assert sorted(shown) == sorted(load_results("results/small").summary["mean"])
+
+
+def test_a_heat_map_puts_each_mean_in_its_place(command, study, drawn):
+    design = "data.design=[{kind: equicorrelated, rho: [0.6, 0.3]}, independent]"
+    plot = "plot={kind: heatmap, x: p, y: rho, methods: lasso, metrics: l2_error}"
+    command("run", study, *options(design, plot))
+    summary = load_results("results/small").summary.filter(method="lasso", metric="l2_error")
+    found = {}
+    for panel in (each for each in drawn[0].axes if each.images):
+        xs, ys = ([t.get_text() for t in a.get_ticklabels()] for a in (panel.xaxis, panel.yaxis))
+        cells = np.ma.ndenumerate(panel.images[0].get_array())
+        found |= {(xs[j], ys[i]): mean for (i, j), mean in cells}
+    rows = summary.select("p", "rho", "mean").rows()
+    assert found == {(str(p), str(rho or "n/a")): mean for p, rho, mean in rows}
+
+
+def test_early_stops_are_counted_in_the_summary_and_the_table(command, study):
+    output = command("run", study, *options("selector=ebic", "methods.lasso.max_steps=1")).stdout
+    summary = pl.read_csv("results/small/summary.csv").filter(method="lasso")
+    assert summary["stopped_early"].to_list() == [0, 4, 0, 4]
+    assert "[4 stopped early]" in output and re.search(r"lasso +max_steps .* 8\n", output)
+
+
+# In the figures with few cells, it is 1.5 standard errors of a difference, and not of one mean.
+@pytest.mark.parametrize(("figure", "bias"), [("fig4", 1.5), ("fig3", 2.12), ("fig7", 2.12)])
+def test_compare_fails_on_a_steady_bias_that_no_single_mean_shows(command, figure, bias):
+    reference = pl.read_csv(REFERENCE / f"{figure}.csv", infer_schema_length=None)
+    reference.with_columns(mean=pl.col("mean") + bias * pl.col("se")).write_csv("biased.csv")
+    output = command("compare", "biased.csv", REFERENCE / f"{figure}.csv", "--monte-carlo", code=1)
+    assert f"{len(reference)} of {len(reference)} means agree" in output.stdout
+    assert "standard errors above the reference" in output.stdout
+
+
+def test_a_few_equal_draws_prove_little():
+    assert intervals.interval(np.zeros((1, 3)), None, 0.05, may_be_proportion=False)[1] > 2
+    assert intervals.interval(np.full((1, 3), 0.25), None, 0.05)[1] > 0.5
+    low, high = intervals.interval(np.zeros((1, 100)), None, 0.05, may_be_proportion=False)
+    assert -low == high == pytest.approx(stats.binomtest(0, 100).proportion_ci().high, rel=0.15)
+
+
+def test_a_strict_check_fails_on_an_inconclusive_claim(command, small):
+    mean = load_results(small).summary.filter(p=50, method="lasso", metric="ic")["mean"][0]
+    claim = f"claims=[{{statement: A, metric: ic, method: lasso, above: {mean}, where: {{p: 50}}}}]"
+    arguments = [small / "small.yaml", "--out", small, "--replicates", 30, "--set", claim]
+    assert "1 inconclusive; 0 problems" in command("check", *arguments).stdout
+    assert "1 inconclusive; 1 problems" in command("check", *arguments, "--strict", code=1).stdout

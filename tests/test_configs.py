@@ -132,3 +132,37 @@ def test_init_list_and_dry_run(command, tmp_path):
     assert "33 cells x 10 replicates" in command("run", "fig5.yaml", "--dry-run").stdout
     assert not (tmp_path / "results").exists()
     assert "gamma = 3.7 (above 2)" in command("list", "penalties").stdout
+
+
+def test_a_list_of_mappings_merges_with_the_first_winning(write):
+    methods = """
+  a: &a {preconditioner: puffer, penalty: mcp}
+  b: &b {penalty: scad, standardize: false, max_steps: 5}
+  both: {<<: [*a, *b], max_steps: 9}"""
+    config = changed(write, "methods:", f"methods:{methods}")
+    method = load_study(config).cells[0].measurements[4].method
+    assert (method.preconditioner.kind, method.penalty.kind) == ("puffer", "mcp")
+    assert (method.standardize, method.max_steps) == (False, 9)
+
+
+@pytest.mark.parametrize(
+    ("setting", "axis", "values"),
+    [
+        (
+            "data.signal=[{kind: fixed, beta: [1, 2]}, {kind: fixed, beta: [1, 3]}]",
+            "signal",
+            ["fixed(beta=[1, 2])", "fixed(beta=[1, 3])"],
+        ),
+        ("data.n=[{theta: 1}, {theta: 2}]", "theta", [1, 2]),
+    ],
+)
+def test_settings_that_differ_only_inside_are_different_cells(study, setting, axis, values):
+    series = load_study(study, overrides=[setting]).layout.series
+    assert list(dict.fromkeys(each.parameters[axis] for each in series)) == values
+
+
+def test_a_method_with_no_path_is_not_given_a_paths_metrics(study, command):
+    series = load_study(study, overrides=["methods.default=auto"]).layout.series
+    assert {each.metric for each in series if each.method == "default"} == {"l2_error"}
+    only_ic = ["--set", "methods.default=auto", "--set", "metrics=[ic]"]
+    assert "default follows no path" in command("run", study, *only_ic, code=2).stderr

@@ -182,6 +182,13 @@ def test_on_tall_data_every_strong_column_is_chosen(p, sizes):
     assert model.support_.all() and not model.hit_cap_ and model.background_share_ == 0
 
 
+def test_hundreds_of_effects_are_found_though_none_stands_out_alone():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((1500, 400))
+    model = fitted(X, X @ rng.choice([-0.25, 0.25], 400) + rng.standard_normal(1500))
+    assert model.support_.all()
+
+
 @pytest.mark.parametrize("columns", ["normal", "rare"])
 def test_exact_fits_and_two_valued_responses(columns):
     rng = np.random.default_rng(1)

@@ -1,6 +1,7 @@
 import hashlib
 import json
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pandas as pd
@@ -189,3 +190,21 @@ def test_fit_names_a_leak_and_shows_runners_up(command, write):
         "fit", "data.csv", "--response", "y", "--exclude", "pounds", "--out", "o"
     ).stdout
     assert "Chose 0" in output and "runners-up" in output and output.count("\ng") == 5
+
+
+def test_stability_credits_a_chosen_constant_column(command, write):
+    rng = np.random.default_rng(0)
+    rows = [f"{5 + 2 * a + e / 4},1,{a},{b}" for a, b, e in rng.standard_normal((40, 3))]
+    data = write("ones.csv", "\n".join(["y,ones,a,last", *rows]))
+    options = ["--response", "y", "--no-intercept", "--stability", "--json"]
+    stability = json.loads(command("fit", data, *options).stdout)["stability"]
+    assert stability["ones"] == stability["a"] == 1 and stability.get("last", 0) < 0.2
+
+
+def test_diagnose_writes_nothing_to_stderr(spawn, write):
+    rows = np.random.default_rng(0).standard_normal((30, 4)).round(3).tolist()
+    data = write("x.csv", "\n".join(",".join(map(str, row)) for row in ["abcd", *rows]))
+    process = spawn("diagnose", data, "--replicates", 3, "--jobs", 2, stdout=PIPE, stderr=PIPE)
+    output, errors = process.communicate(timeout=120)
+    assert b"Verdict" in output
+    assert [line for line in errors.splitlines() if not line.startswith(b"planted")] == []

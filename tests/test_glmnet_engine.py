@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from oracles import equicorrelated
 
-from puffer_sim import fit_path
+from puffer_sim import PathError, fit_path
+from puffer_sim.regression.path import glmnet_engine
 
 
 @pytest.mark.parametrize("preconditioner", ["none", "puffer"])
@@ -60,3 +61,11 @@ def test_both_engines_stop_early_at_the_same_lambda():
     theirs = fit_path(X, y, penalty=penalty, engine="glmnet")
     assert len(theirs.lambdas) < 100
     assert_allclose(theirs.lambdas, fit_path(X, y, penalty=penalty).lambdas)
+
+
+def test_an_answer_that_is_not_optimal_is_refused(monkeypatch):
+    pytest.importorskip("glmnet")
+    solve = glmnet_engine._fit
+    monkeypatch.setattr(glmnet_engine, "_fit", lambda *arguments: 0.9 * solve(*arguments))
+    with pytest.raises(PathError, match="did not converge"):
+        fit_path(*equicorrelated(0, 40, 20)[:2], engine="glmnet")

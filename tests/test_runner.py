@@ -1,28 +1,29 @@
 import json
-import shutil
+import re
 import signal
 import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import polars as pl
 import psutil
 import pytest
-from conftest import SMALL_STUDY
+from conftest import stored
 from polars.testing import assert_frame_equal
 
-from puffer_sim import Method, load_results, run_study
+from puffer_sim import InputError, Method, load_results, run_study
 from puffer_sim.study.config.loading import load_study
-from puffer_sim.study.run import memory, runner, worker
+from puffer_sim.study.run import dispatch, memory, runner, worker
 from puffer_sim.study.run.backends import LocalBackend
 from puffer_sim.study.store import files, results
 
 PARTS = """
     import os, time
     import numpy as np
-    from puffer_sim import Method
+    from puffer_sim import Method, Metric
 
     class Slow(Method):
         kind = "slow"
@@ -37,28 +38,31 @@ PARTS = """
             if y[3] > 0:
                 os._exit(1) if self.crash else 1 / 0
             return X.T @ y
+
+    class Hanging(Method):
+        kind = "hanging"
+        def fit(self, X, y):
+            print("this must not reach the worker's pipe")
+            sum(range(10**14 * bool(y[3] > 0)))  # no signal handler or thread can run meanwhile
+            return X.T @ y
+
+    class Flaky(Method):
+        kind = "flaky"
+        needs: str
+        def fit(self, X, y):
+            return X.T @ y * os.stat(self.needs).st_size
+
+    class Process(Metric):
+        kind = "process"
+        def measure(self, trial):
+            return os.getpid()
 """
 SLOW = ["--set", "plugins=parts.py", "--set", "methods.slow=slow", "--replicates", 40]
 
 
-@pytest.fixture(scope="module")
-def backend():
-    with closing(LocalBackend(2)) as shared:
-        yield shared
-
-
-@pytest.fixture
-def run(study, write, backend):
+@pytest.fixture(autouse=True)
+def _parts(write):
     write("parts.py", PARTS)
-
-    def run(*overrides, folder="out", config=study, **options):
-        return runner.run(load_study(config, overrides=overrides), Path(folder), backend, **options)
-
-    return run
-
-
-def stored(folder="out"):
-    return len(files.read_rows(Path(folder)))
 
 
 def wait_until(condition):
@@ -74,9 +78,10 @@ def test_run_writes_its_files(command, study):
     summary, rows = pl.read_csv(folder / "summary.csv"), load_results(folder).rows
     assert summary.columns == [
         "p", "method", "metric", "mean", "sd_of_replicates", "se", "replicates", "failed",
+        "stopped_early",
     ]  # fmt: skip
     values = rows.filter(p=10, method="puffer", metric="l2_error")["value"]
-    assert summary.row(1)[3:] == pytest.approx(
+    assert summary.row(1)[3:8] == pytest.approx(
         (values.mean(), values.std(), values.std() / 2, 4, 0)
     )
     assert (folder / "small.pdf").read_bytes().startswith(b"%PDF")
@@ -112,15 +117,15 @@ def test_rows_from_other_settings_or_code_are_kept_but_not_mixed(run, monkeypatc
     layout = load_study(study, replicates=4).layout
     assert results.Results.read(layout, Path("out"), "later").is_missing.all()
     assert_frame_equal(results.Results.read(layout, Path("out")).summary, first.summary)
-    with pytest.raises(worker.CodeMismatchError):
-        worker.run_batch("later", b"", (), [])
+    with pytest.raises(InputError, match="other versions"):
+        worker.run_batch(worker.Job(0, "", "later", (), b"", (), [], None), None)
 
 
 def test_editing_a_plugin_recomputes_only_its_method(run, write):
     run("plugins=parts.py", "methods.slow=slow")
     write("parts.py", PARTS.replace("X.T @ y +", "X.T @ y -"))
     run("plugins=parts.py", "methods.slow=slow")
-    assert stored() == 48 + 16
+    assert stored() == 32 + 8 + 8
 
 
 def test_a_study_reuses_the_rows_of_the_one_it_extends(run, write):
@@ -191,25 +196,48 @@ def test_killed_and_simultaneous_runs_end_like_a_clean_one(run, spawn, study):
     assert_frame_equal(load_results("out").summary, clean.summary, check_exact=True)
 
 
-def test_a_dask_cluster_survives_a_killed_worker(run, spawn, study, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    cluster = distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None)
+@pytest.fixture
+def cluster(spawn, tmp_path):
+    """A scheduler's address, and the processes: the scheduler, then two workers."""
+    pytest.importorskip("distributed")
     (tmp_path / "elsewhere").mkdir()
-    with cluster:
-        options = ["--nthreads", 1, "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
-        workers = [
-            spawn("worker", cluster.scheduler_address, *options, module="dask", cwd="elsewhere")
-            for _ in range(2)
-        ]
-        process = spawn(
-            "run", study, "--out", "out", "--scheduler", cluster.scheduler_address, *SLOW
-        )
-        wait_until(lambda: stored() > 0)
-        workers[0].kill()
-        assert load_results("out").is_missing.any()
-        assert process.wait(120) == 0
+    shared, file = ["--no-dashboard", "--host", "127.0.0.1"], tmp_path / "scheduler.json"
+    options = ["--port", 0, "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
+    processes = [spawn("scheduler", *shared, *options, module="dask")]
+    wait_until(lambda: file.exists() and file.read_text("utf-8").endswith("}"))
+    address = json.loads(file.read_text("utf-8"))["address"]
+    options = ["--nthreads", 1, "--no-nanny", *shared]
+    for _ in range(2):
+        processes.append(spawn("worker", address, *options, module="dask", cwd="elsewhere"))
+    return address, processes
+
+
+def test_a_cluster_survives_a_killed_worker_and_a_crashing_fit(run, spawn, study, cluster):
+    address, (_, killed, survivor) = cluster
+    crashing = "methods.bad={kind: fragile, crash: true}"
+    process = spawn("run", study, "--out", "out", "--scheduler", address, *SLOW)
+    wait_until(lambda: stored() > 0)
+    killed.kill()
+    assert load_results("out").is_missing.any()
+    assert process.wait(120) == 0
     clean = run("plugins=parts.py", "methods.slow=slow", "replicates=40", folder="clean")
     assert_frame_equal(load_results("out").rows, clean.rows, check_exact=True)
+    overrides = ["plugins=parts.py", crashing, "data.p=10", "replicates=2"]
+    errors = run_study(study, overrides=overrides, scheduler=address)["error"].drop_nulls()
+    assert len(errors) and errors.str.starts_with("WorkerDied").all()
+    assert survivor.poll() is None
+    children = psutil.Process(survivor.pid).children()
+    assert not [each for each in children if "puffer_sim" in " ".join(each.cmdline())]
+
+
+def test_a_lost_scheduler_is_one_line(spawn, study, cluster):
+    address, (scheduler, *_) = cluster
+    process = spawn("run", study, "--out", "out", "--scheduler", address, *SLOW, stderr=PIPE)
+    wait_until(lambda: stored() > 0)
+    scheduler.kill()
+    lines = process.communicate(timeout=120)[1].decode().splitlines()
+    assert process.returncode == 1 and "went away" in lines[-1]
+    assert [line for line in lines[:-1] if not line.startswith("small: ")] == []
 
 
 def test_a_full_disk_or_a_damaged_file_loses_nothing_else(run, monkeypatch):
@@ -226,11 +254,53 @@ def test_a_full_disk_or_a_damaged_file_loses_nothing_else(run, monkeypatch):
     assert_frame_equal(run().rows, run(folder="clean").rows)
 
 
-def test_fewer_workers_run_when_memory_is_short(run, monkeypatch, caplog, study):
+def test_fewer_workers_run_when_memory_is_short(run, monkeypatch, study):
+    process = ["plugins=parts.py", "metrics=[process]", "replicates=20"]
+    assert run(*process).rows["value"].n_unique() == 2
     needed = max(map(memory.bytes_needed, load_study(study).cells))
     monkeypatch.setattr(memory, "bytes_available", lambda: needed + 1)
-    assert not run().is_missing.any()
-    assert "1 of 2 workers" in caplog.text
+    assert run(*process, folder="short").rows["value"].n_unique() == 1
+
+
+@pytest.mark.parametrize(
+    ("membership", "root", "limit", "used"),
+    [
+        ("0::/slurm/job/step", "", "memory.max", "anon"),
+        ("5:cpu:/\n4:memory:/slurm/job/step", "memory", "memory.limit_in_bytes", "total_rss"),
+    ],
+)
+def test_a_limit_on_any_enclosing_group_counts(
+    tmp_path, monkeypatch, membership, root, limit, used
+):
+    (tmp_path / "cgroup").write_text(membership, "utf-8")
+    job = tmp_path / root / "slurm/job"
+    (job / "step").mkdir(parents=True)
+    (job / "step" / limit).write_text("max" if used == "anon" else str(1 << 62), "utf-8")
+    (job / limit).write_text("5000\n", "utf-8")
+    (job / "memory.stat").write_text(f"cache 3000\n{used} 1000\n", "utf-8")
+    monkeypatch.setattr(memory, "_MEMBERSHIPS", tmp_path / "cgroup")
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
+    assert memory.bytes_available() == 4000
+
+
+def test_retry_failed_tries_only_the_failures_again(run, tmp_path):
+    flaky = ["plugins=parts.py", f"methods.flaky={{kind: flaky, needs: '{tmp_path / 'mended'}'}}"]
+    assert run(*flaky).failed_fits == 8
+    (tmp_path / "mended").touch()
+    assert run(*flaky).failed_fits == 8 and stored() == 40
+    mended = run(*flaky, retry_failed=True)
+    assert not mended.failed_fits and mended.rows["error"].is_null().all() and stored() == 48
+
+
+def test_a_hanging_fit_is_named_and_then_timed_out(run, monkeypatch, caplog, study):
+    monkeypatch.setattr(dispatch, "_PATIENCE", 0.4)
+    monkeypatch.setattr(dispatch, "_FAR_LONGER", 0)
+    doomed = [r for r in range(4) if load_study(study).cells[0].draw(r).data.y[3] > 0]
+    found = run("plugins=parts.py", "methods.stuck=hanging", "data.p=[10]", "timeout=2")
+    assert re.search(rf"fit of stuck at p = 10, replicate = {doomed} has run", caplog.text)
+    failed = found.rows.filter(pl.col("error").str.starts_with("Timeout"))
+    assert failed.select("method", "replicate").rows() == [("stuck", r) for r in doomed]
+    assert found.failed_fits == len(doomed) and not found.missing_fits
 
 
 def test_a_study_from_python_takes_objects_and_scikit_learn_estimators():
@@ -248,23 +318,3 @@ def test_a_study_from_python_takes_objects_and_scikit_learn_estimators():
     rows = run_study(config, replicates=1, jobs=1)
     assert rows["alpha"].to_list() == [None, 0, 1e12]
     assert rows["value"].to_list() == pytest.approx([2, 0, 2], abs=1e-8)
-
-
-def test_results_stored_in_format_1_open_whole(command, write):
-    shutil.copytree(Path(__file__).parent / "data/format-1", "old")
-    expected = Path("old/summary.csv").read_bytes()
-    old = load_results("old")
-    assert len(old.rows) == 48 and len(old.errors) > 0
-    command("plot", "old")
-    assert Path("old/summary.csv").read_bytes() == expected
-    # Keys are part of the format: the config must still find its rows.
-    assert (
-        "no results" not in command("plot", write("small.yaml", SMALL_STUDY), "--out", "old").output
-    )
-
-
-def test_a_later_format_is_refused_and_left_alone(command, study):
-    Path("out").mkdir()
-    Path("out/manifest.json").write_text('{"format_version": 99}', "utf-8")
-    assert "upgrade" in command("run", study, "--out", "out", code=2).stderr
-    assert [each.name for each in Path("out").iterdir()] == ["manifest.json"]

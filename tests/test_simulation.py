@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose
 from oracles import equicorrelated, explicit_problem
 from scipy import stats
 
-from puffer_sim import Design, Method, Metric, Model, fit_path, irrepresentable
+from puffer_sim import Design, InputError, Method, Metric, Model, fit_path, irrepresentable
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.conditions import Conditions, visits
 from puffer_sim.regression.precondition.preconditioners import Puffer
-from puffer_sim.simulation.draw import DataSettings
-from puffer_sim.simulation.metrics import Trial
+from puffer_sim.simulation.draw import DataSettings, Draw
+from puffer_sim.simulation.trial import Trial
 
 RAW = {"fit_intercept": False, "standardize": False}
 LAGS = np.abs(np.subtract.outer(np.arange(4), np.arange(4)))
@@ -178,3 +178,68 @@ def test_outliers_shift_their_share_of_rows():
         == 20
         == 200 - np.sum(np.abs(errors) < 10)
     )
+
+
+@pytest.mark.parametrize(("n", "p"), [(400, 5), (30, 60)])
+def test_noise_inflation_counts_only_the_noise_in_the_columns_span(n, p):
+    drawn = draw(n=n, p=p)
+    left, values, _ = np.linalg.svd(drawn.data.X, full_matrices=False)
+    signal, noise = left.T @ drawn.mean, left.T @ drawn.errors
+    growth = [np.linalg.norm(each / values) / np.linalg.norm(each) for each in (noise, signal)]
+    found = measure("noise_inflation", drawn, preconditioner="puffer", **RAW)
+    assert found == pytest.approx(growth[0] / growth[1]) and found > 0.9
+    assert measure("noise_inflation", drawn) == pytest.approx(1)
+
+
+def test_prediction_error_scores_the_refit():
+    drawn, method = draw(), {"selector": {"kind": "fixed_size", "size": 3}}
+    support = Method.parse(method).apply(drawn.data).model.support
+    design = np.column_stack([np.ones(40), drawn.data.X[:, support]])
+    errors = design @ np.linalg.lstsq(design, drawn.data.y, rcond=None)[0] - drawn.mean
+    expected = np.mean(errors**2) / drawn.mean.var()
+    assert measure("prediction_error", drawn, **method) == pytest.approx(expected)
+
+
+def test_the_fixed_selectors_and_lambda_ratio_on_orthonormal_columns():
+    """There the Lasso is soft thresholding, so every answer has a closed form."""
+    X, scores = np.eye(6)[:, :4], np.array([5.0, -3, 2, 0.5])
+    data = Data(X, X @ scores)
+
+    def selected(**selector):
+        return Method.parse({"selector": selector, **RAW}).apply(data).model.dense(4)
+
+    assert_allclose(selected(kind="fixed_lambda", value=2.5), [2.5, -0.5, 0, 0])
+    lam = 2 * np.sqrt(np.log(6) / 6)
+    in_units = selected(kind="fixed_lambda", value=2, unit="theorem1")
+    assert_allclose(in_units, [5 - lam, lam - 3, 2 - lam, 0])
+    assert_allclose(selected(kind="fixed_size", size=2), [3, -1, 0, 0])
+    assert_allclose(selected(kind="fixed_norm", norm=5.5), [3.5, -1.5, 0.5, 0])
+    assert_allclose(selected(kind="fixed_norm", norm=99), scores)
+    beta = np.array([1.0, -1, 0, 0])
+    drawn = Draw(data, beta, Model.of(beta), X @ beta, data.y - X @ beta)
+    assert measure("lambda_ratio", drawn, **RAW) == pytest.approx(3 / 2)
+
+
+@pytest.mark.parametrize(
+    ("metric", "method", "expected"),
+    [
+        ("l2_error", {}, None),
+        ("l2_error", {"max_steps": 2}, "max_steps"),
+        ("l2_error", {"selector": {"kind": "ebic", "max_features": 3}}, "size_cap"),
+        ("l2_error", {"selector": {"kind": "fixed_size", "size": 3}}, None),
+        ("l2_error", {"kind": "auto", "max_features": 3}, "size_cap"),
+        ("ic", {"max_steps": 2}, None),
+        ("sign_recovery", {"penalty": "mcp", "max_steps": 2}, "max_steps"),
+        ("sign_recovery", {"penalty": "mcp", "max_steps": 40}, None),
+    ],
+)
+def test_a_value_says_if_its_fit_stopped_early(metric, method, expected):
+    drawn = draw(n=80)
+    assert Metric.parse(metric).early_stop(
+        Trial(drawn, Method.parse(method).apply(drawn.data))
+    ) == (expected)
+
+
+def test_only_a_path_has_a_preconditioned_problem():
+    with pytest.raises(InputError, match="follows a path"):
+        measure("ic", draw(), kind="auto")

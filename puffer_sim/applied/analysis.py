@@ -168,7 +168,7 @@ def analyse(
 ) -> Analysis:
     assert dataset.y is not None
     predictors = Predictors.of(dataset.X)
-    first_twin = first_twins(predictors.matrix())
+    first_twin = first_twins(predictors.matrix(centered=method.fit_intercept))
     if dataset.kept:
         predictors = Predictors(predictors.storage, covariates=dataset.kept)
     data = Data(predictors, dataset.y)

@@ -39,15 +39,13 @@ class Estimate:
     @property
     def early_stop(self) -> str | None:
         """A sentence, if the path ended before the selector had all that it asked for."""
-        if self.path_fit is None:
+        if self.path_fit is None or not self.path_fit.path.early_stop:
             return None
         path = self.path_fit.path
         causes = {
             "max_steps": f"after {len(path.lambdas) - 1:,} steps (max_steps)",
             "ill_conditioned": "where its columns are nearly dependent (ill_conditioned)",
         }
-        if path.stop_reason not in causes:
-            return None
         return (
             f"the path stopped {causes[path.stop_reason]}, with at most"
             f" {path.penalized_sizes.max()} variables, so a better model may lie beyond it"
@@ -111,10 +109,8 @@ def _from_path(fit: PathFit) -> Estimate:
     model, intercept = Refits(
         fit.refit_data, np.append(kept, chosen), method.fit_intercept
     ).fit_all()
-    caps = filter(None, [method.max_features, method.selector.limits(data).max_features])
-    hit_cap = any(cap <= len(chosen) < data.p - len(kept) for cap in caps)
     return Estimate(
-        data, model.dense(data.p), intercept, method.preconditioner.kind, hit_cap, path_fit=fit
+        data, model.dense(data.p), intercept, method.preconditioner.kind, fit.hit_cap, path_fit=fit
     )
 
 

@@ -129,7 +129,7 @@ def diagnose(
     if echo_failures(results):
         raise click.exceptions.Exit(1)
     spectra = diagnosis.spectra(design.matrix)
-    paths = [*write_outputs(results, folder), folder / "spectrum.png"]
+    paths = [*write_outputs(results), folder / "spectrum.png"]
     files.write_whole(paths[-1], pictures.spectrum_plot(spectra))
     click.echo(
         f"{n:,} rows and {p:,} distinct predictors, of rank {len(spectra['none']):,} once centred."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,10 +65,17 @@ def load_studies(
     ]
 
 
+def require_own_folder(study: Study, folder: Path, out: Path | None) -> None:
+    from puffer_sim.study.store import manifest
+
+    manifest.require_own_folder(study.source, folder, was_chosen=folder == out)
+
+
 def load_results(
     configs: Sequence[str], out: Path | None, **changes: Any
-) -> list[tuple[Results, Path]]:
+) -> Iterator[tuple[Results, Study | None]]:
     """Each argument is a config, or a results folder, whose manifest stands in for one."""
+    from puffer_sim.study.store.finding import results_of
     from puffer_sim.study.store.results import Results
     from puffer_sim.study.store.version import code_version
 
@@ -76,23 +83,17 @@ def load_results(
     if folders and any(value not in (None, ()) for value in changes.values()):
         raise InputError("--set, --seed and --replicates need a config, not a results folder")
     studies = iter(load_studies([each for each in configs if each not in folders], out, **changes))
-    loaded = []
     for config in configs:
-        if config in folders:
-            results, folder = Results.open(Path(config)), Path(config)
-        else:
-            study, folder = next(studies)
-            results = Results.read(study.layout, folder)
+        study, folder = (None, Path(config)) if config in folders else next(studies)
+        results = results_of(study, folder) if study else Results.open(folder)
         if results.code != code_version():
             note = f"{folder} is from other numerical code; `run` would compute it afresh"
             click.echo(f"Note: {note}", err=True)
-        loaded.append((results, folder))
-    return loaded
+        yield results, study
 
 
-def require_rows(results: Results, folder: Path) -> None:
+def require_rows(results: Results) -> None:
     if results.is_missing.all():
-        others = f" (its {results.other_rows:,} rows are from other settings)" * bool(
-            results.other_rows
-        )
-        raise InputError(f"{folder} has no results for {results.layout.name}{others}; run it first")
+        count, name = results.other_rows, results.layout.name
+        others = f" (its {count:,} rows are from other settings)" if count else ""
+        raise InputError(f"{results.folder} has no results for {name}{others}; run it first")

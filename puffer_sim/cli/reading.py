@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from puffer_sim.cli import options
-from puffer_sim.cli.terminal import echo_failures, echo_table
+from puffer_sim.cli.terminal import echo_early_stops, echo_failures, echo_table
 from puffer_sim.errors import InputError
 
 _COLOURS = {
@@ -22,30 +22,35 @@ _COLOURS = {
 @options.study_options
 def plot(**study_options: Any) -> None:
     """Redraw the figure and summary from stored results."""
-    for results, folder in options.load_results(**study_options):
+    for results, study in options.load_results(**study_options):
         from puffer_sim.report.outputs import write_outputs
+        from puffer_sim.study.store import manifest
 
-        options.require_rows(results, folder)
-        click.echo(f"Wrote {', '.join(map(str, write_outputs(results, folder)))}")
+        options.require_rows(results)
+        if study:
+            folder = results.folder
+            options.require_own_folder(study, folder, study_options["out"])
+            manifest.write(folder, results.layout, results.code, results.provenance, study.source)
+        click.echo(f"Wrote {', '.join(map(str, write_outputs(results)))}")
         if missing := results.missing_fits:
             click.echo(f"Note: {missing:,} fits are missing", err=True)
 
 
 @click.command()
 @options.study_options
-def check(**study_options: Any) -> None:
+@click.option("--strict", is_flag=True, help="Fail on an inconclusive claim too.")
+def check(strict: bool, **study_options: Any) -> None:
     """Judge each config's claims on its stored results.
 
     Exits 1 if a verdict is the opposite of the recorded one, if results are missing, or if a config
-    has no claims. An inconclusive claim does not fail.
+    has no claims. An inconclusive claim fails only with --strict.
     """
-    loaded = options.load_results(**study_options)
-    from puffer_sim.report.claims import judge
-
     verdicts, problems = Counter[str](), 0
-    for results, folder in loaded:
+    for results, _ in options.load_results(**study_options):
+        from puffer_sim.report.claims import judge
+
         click.secho(results.layout.title, bold=True)
-        missing = results.missing_fits
+        missing, folder = results.missing_fits, results.folder
         faults = [f"{missing:,} fits are missing from {folder}; run it first"] * bool(missing)
         faults += ["the config has no claims"] * (not results.layout.claims)
         for fault in faults:
@@ -54,9 +59,10 @@ def check(**study_options: Any) -> None:
         for claim in results.layout.claims:
             judgement = judge(results, claim)
             verdicts[judgement.verdict] += 1
-            problems += judgement.fails
+            fails = judgement.fails or (strict and judgement.verdict == "inconclusive")
+            problems += fails
             label = click.style(judgement.verdict.ljust(14), fg=_COLOURS[judgement.verdict])
-            click.echo(f"  {label}  {claim.statement}" + ("  FAIL" if judgement.fails else ""))
+            click.echo(f"  {label}  {claim.statement}" + ("  FAIL" if fails else ""))
             click.secho(f"{'':18}{judgement.evidence}", dim=True)
             if claim.not_reproduced:
                 click.secho(f"{'':18}Recorded as not reproduced: {claim.not_reproduced}", dim=True)
@@ -83,9 +89,10 @@ def report(configs: tuple[str, ...], out: Path | None, to: Path | None, **change
     to = to or root / "report.html"
     require_format(to.suffix.lower())
     loaded = options.load_results(configs or _stored_studies(root), out, **changes)
-    for results, folder in loaded:
-        options.require_rows(results, folder)
-    write_whole(to, render_report([results for results, _ in loaded], to.suffix.lower()).encode())
+    studies = [results for results, _ in loaded]
+    for results in studies:
+        options.require_rows(results)
+    write_whole(to, render_report(studies, to.suffix.lower()).encode())
     click.echo(f"Wrote {to}")
 
 
@@ -106,13 +113,14 @@ def status(configs: tuple[str, ...], out: Path | None, **changes: Any) -> None:
     )
     from puffer_sim.report.tables import status_table
 
-    for results, folder in loaded:
-        click.echo(f"{results.layout.title}, in {folder}")
+    for results, _ in loaded:
+        click.echo(f"{results.layout.title}, in {results.folder}")
         echo_table(status_table(results))
         if results.other_rows:
             click.echo(
                 f"{results.other_rows:,} other rows are kept, but are not part of this study."
             )
+        echo_early_stops(results)
         echo_failures(results)
 
 
@@ -120,13 +128,17 @@ def status(configs: tuple[str, ...], out: Path | None, **changes: Any) -> None:
 @click.argument("summary", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("reference", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option(
-    "--monte-carlo", is_flag=True, help="Allow for other random numbers: a t test for each mean."
+    "--monte-carlo",
+    is_flag=True,
+    help="Allow for other random numbers: a t test for each mean, and for each method's together.",
 )
 def compare(summary: Path, reference: Path, monte_carlo: bool) -> None:
     """Compare a summary.csv with another. Exits 1 if a mean differs or is absent."""
-    from puffer_sim.report.compare import disagreements
+    from puffer_sim.report import compare
 
-    count, lines = disagreements(summary, reference, monte_carlo=monte_carlo)
-    click.echo("\n".join([*lines, f"{count - len(lines)} of {count} means agree with {reference}"]))
-    if lines:
+    count, differences, biases = compare.compare(summary, reference, monte_carlo=monte_carlo)
+    verdict = f"{count - len(differences)} of {count} means agree with {reference}"
+    verdict += f" one by one, but {len(biases)} series differ as a whole" if biases else ""
+    click.echo("\n".join([*differences, *biases, verdict]))
+    if differences or biases:
         raise click.exceptions.Exit(1)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from puffer_sim.cli import options
-from puffer_sim.cli.terminal import echo_failures, echo_table, progress_bar
+from puffer_sim.cli.terminal import echo_early_stops, echo_failures, echo_table, progress_bar
 from puffer_sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,6 +38,12 @@ def _parse_shard(
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
 @click.option("--shard", metavar="I/N", callback=_parse_shard, help="Run only share I of N.")
 @click.option("--retry-failed", is_flag=True, help="Try failed fits again, on the same draws.")
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0, min_open=True),
+    help="Store a fit that takes longer as failed.",
+)
 @click.option("--dry-run", is_flag=True, help="Print the grid and the memory needed; run nothing.")
 def run(
     jobs: int | None,
@@ -57,6 +63,8 @@ def run(
     from puffer_sim.study.run import runner
     from puffer_sim.study.run.backends import open_backend
 
+    for study, folder in studies:
+        options.require_own_folder(study, folder, study_options["out"])
     has_failures = False
     with closing(open_backend(jobs, scheduler)) as backend:
         for study, folder in studies:
@@ -72,8 +80,9 @@ def run(
             if missing := results.missing_fits:
                 click.echo(f"This shard is stored in {folder}; {missing:,} fits of others are not.")
             else:
-                paths = write_outputs(results, folder)
+                paths = write_outputs(results)
                 _echo_summary(results)
+                echo_early_stops(results)
                 click.echo(f"Wrote {', '.join(map(str, paths))}\n")
             has_failures |= echo_failures(results)
     if has_failures:
@@ -146,10 +155,11 @@ def replay(
     cell, wanted = study.pick(dict(each.split("=", 1) for each in where), method)
     workers_that_fit([cell])
     rows, errors = [], dict[str, Exception]()
-    for series, outcome in zip(wanted.values(), cell.measure(replicate, list(wanted)), strict=True):
-        if isinstance(outcome, Exception):
-            errors.setdefault(repr(outcome), outcome)
-        text = "failed" if isinstance(outcome, Exception) else f"{outcome:.10g}"
+    outcomes = cell.measure(replicate, list(wanted))
+    for series, (value, stop, failure) in zip(wanted.values(), outcomes, strict=True):
+        if failure:
+            errors.setdefault(repr(failure), failure)
+        text = "failed" if failure else f"{value:.10g}" + (f" [stopped by {stop}]" if stop else "")
         rows.append([describe(series.parameters), series.method, series.metric, text])
     echo_table(Table(["cell", "method", "metric", "value"], rows, 3))
     for error in errors.values():
@@ -173,7 +183,7 @@ def replay(
 def merge(folders: tuple[Path, ...], out: Path) -> None:
     """Gather shards that were stored in separate folders."""
     from puffer_sim.report.outputs import write_outputs
-    from puffer_sim.study.store.files import merge_folders
+    from puffer_sim.study.store.merging import merge_folders
     from puffer_sim.study.store.results import Results
 
     merge_folders(list(folders), out)
@@ -181,7 +191,7 @@ def merge(folders: tuple[Path, ...], out: Path) -> None:
     if missing := results.missing_fits:
         click.echo(f"Merged into {out}; {missing:,} fits are still missing.")
     else:
-        click.echo(f"Wrote {', '.join(map(str, write_outputs(results, out)))}")
+        click.echo(f"Wrote {', '.join(map(str, write_outputs(results)))}")
     if results.other_rows:
         click.echo(
             f"{results.other_rows:,} rows from other settings or code are kept, but not used."

@@ -37,6 +37,14 @@ def echo_failures(results: Results) -> bool:
     return bool(failed)
 
 
+def echo_early_stops(results: Results) -> None:
+    from puffer_sim.report.tables import early_stop_table
+
+    if stopped := results.stopped_fits:
+        click.echo(f"{stopped:,} fits stopped early, and are in the means as they stood:")
+        echo_table(early_stop_table(results))
+
+
 @contextmanager
 def progress_bar(name: str) -> Iterator[Callable[[float], None]]:
     """A bar with the time left on a terminal; in a log, a line now and then."""

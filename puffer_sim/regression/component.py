@@ -46,6 +46,9 @@ class Settings(BaseModel):
             if getattr(self, name) != field.get_default(call_default_factory=True)
         }
 
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        return self
+
     def parts(self) -> Iterator["Component"]:
         """Every component in here, at any depth."""
         if isinstance(self, Component):
@@ -108,8 +111,12 @@ class Component(Settings):
     def identity(self) -> dict[str, Any]:
         return {"kind": self.kind, **super().identity()}
 
+    def users_code(self) -> type | None:
+        """The class from outside this package that does this part's work, if there is one."""
+        return None if self.is_built_in() else type(self)
+
     def outside_inputs(self) -> str:
-        """A digest of whatever else decides this part's numbers: a file, another package."""
+        """A digest of any data file that decides this part's numbers."""
         return ""
 
 

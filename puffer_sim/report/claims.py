@@ -13,13 +13,15 @@ import numpy as np
 from puffer_sim.errors import unknown
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.report.intervals import interval
-from puffer_sim.simulation.metrics import PROPORTIONS
+from puffer_sim.simulation.metrics import PROPORTIONS, Metric
 from puffer_sim.study.config.layout import Series, describe
 from puffer_sim.study.config.schema import Claim, as_number
 from puffer_sim.study.store.results import Results
 
 Verdict = Literal["reproduced", "not reproduced", "inconclusive", "missing"]
 _CONFIRM_ALPHA, _REFUTE_ALPHA = 0.05, 0.01
+# A property of the design that is the same in this many random draws holds exactly.
+_ENOUGH_FOR_IDENTITY = 10
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,31 @@ class Judgement:
 @dataclass(frozen=True)
 class _Comparison:
     words: str
-    values: Floats
-    rival: Floats | None
+    stored: Floats  # of the whole study; a comparison copies its rows only while it needs them
+    own: list[int]
+    rivals: list[int] | None
     allowed: tuple[float, float]
     may_be_proportion: bool
+    may_be_identity: bool
 
     @property
-    def differences(self) -> Floats:
-        return self.values if self.rival is None else self.values - self.rival
+    def mean(self) -> float:
+        return float(self._differences().mean())
+
+    def _differences(self) -> Floats:
+        values = self.stored[self.own]
+        return values - self.stored[self.rivals] if self.rivals else values
 
     def bounds(self, alpha: float, each_draw: bool) -> tuple[float, float]:
         if each_draw:
-            return float(self.differences.min()), float(self.differences.max())
-        return interval(self.values, self.rival, alpha, may_be_proportion=self.may_be_proportion)
+            differences = self._differences()
+            return float(differences.min()), float(differences.max())
+        values, rival = self.stored[self.own], self.stored[self.rivals] if self.rivals else None
+        if self.may_be_identity and values.shape[1] >= _ENOUGH_FOR_IDENTITY:
+            low, high = self.bounds(alpha, each_draw=True)
+            if low == high:
+                return low, high
+        return interval(values, rival, alpha, may_be_proportion=self.may_be_proportion)
 
     def room(self, low: float, high: float) -> float:
         """How far inside the allowed range an interval is; negative if it sticks out."""
@@ -80,7 +94,7 @@ def judge(results: Results, claim: Claim) -> Judgement:
     worst = min(refuted or comparisons, key=room)
     verdict: Verdict = "reproduced" if room(worst) > 0 else "inconclusive"
     low, high = worst.bounds(_CONFIRM_ALPHA, each_draw)
-    evidence = f"{worst.words}: {worst.differences.mean():.3g} [{low:.3g}, {high:.3g}]"
+    evidence = f"{worst.words}: {worst.mean:.3g} [{low:.3g}, {high:.3g}]"
     evidence += f"; the worst of {len(comparisons)}" if len(comparisons) > 1 else ""
     return Judgement(claim, "not reproduced" if refuted else verdict, evidence)
 
@@ -95,6 +109,7 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
         # A user's metric has a digest in its key, and counts as a proportion if it looks like one.
         is_users = next(iter(own.values())).metric_key != claim.metric
         may_be_proportion = is_users or claim.metric in PROPORTIONS
+        may_be_identity = getattr(Metric.kinds.get(claim.metric), "needs_path", False)
         for target in (*claim.above, *claim.below, *claim.near):
             number = None if target in layout.labels else as_number(target)
             if number is None:
@@ -102,7 +117,7 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
                     (target, "", "") if target in layout.labels else target.partition(":")
                 )
                 rivals = _find(results, claim, rival, metric or claim.metric)
-                pairs = [(i, j) for i in own for j in rivals if _match(own[i], rivals[j])]
+                pairs = _pairs(own, rivals)
             else:
                 pairs = [(i, i) for i in own]
             if not pairs:
@@ -118,13 +133,15 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
                     f" minus {target}" if number is None else ""
                 )
                 words += f" over {len(group)} cells" if len(group) > 1 else ""
-                mine, theirs = (results.values[list(side)] for side in zip(*group, strict=True))
+                mine, theirs = (list(side) for side in zip(*group, strict=True))
                 yield _Comparison(
                     f"{words} at {place}" if place else words,
+                    results.values,
                     mine,
                     theirs if number is None else None,
                     _allowed(claim, number or 0.0),
                     may_be_proportion,
+                    may_be_identity,
                 )
 
 
@@ -134,10 +151,17 @@ def _allowed(claim: Claim, target: float) -> tuple[float, float]:
     return (target + claim.by, np.inf) if claim.above else (-np.inf, target - claim.by)
 
 
-def _match(a: Series, b: Series) -> bool:
-    """The same draws, and the same value of any swept parameter that both methods have."""
-    shared = a.parameters.keys() & b.parameters.keys()
-    return a.cell_key == b.cell_key and all(a.parameters[k] == b.parameters[k] for k in shared)
+def _pairs(own: dict[int, Series], rivals: dict[int, Series]) -> list[tuple[int, int]]:
+    """Series with the same draws, and the same value of any swept parameter that both have."""
+    by_cell: dict[str, list[int]] = {}
+    for j, series in rivals.items():
+        by_cell.setdefault(series.cell_key, []).append(j)
+    return [
+        (i, j)
+        for i, series in own.items()
+        for j in by_cell.get(series.cell_key, ())
+        if all(rivals[j].parameters.get(k, v) == v for k, v in series.parameters.items())
+    ]
 
 
 def _find(results: Results, claim: Claim, method: str, metric: str) -> dict[int, Series]:

@@ -91,8 +91,7 @@ def _section(results: Results, *, with_figure: bool) -> dict[str, Any]:
         "replicates": layout.replicates,
         "numerical code": results.code,
     }
-    if results.manifest.get("code") == results.code:
-        provenance |= results.manifest["times"] | results.manifest["versions"]
+    provenance |= {k: v for part in results.provenance.values() for k, v in part.items()}
     return {
         "name": layout.name,
         "title": layout.title,

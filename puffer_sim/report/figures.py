@@ -26,12 +26,13 @@ from puffer_sim.study.config.schema import Plot
 from puffer_sim.study.store.results import Results
 
 _PANEL_WIDTH, _PANEL_HEIGHT, _NARROWEST = 3.3, 2.35, 6.4  # inches
+_ABSENT = "n/a"  # the place of cells that lack an axis's parameter
 
 
 def draw(results: Results, *formats: str) -> list[bytes]:
     grids = [Grid(results, plot) for plot in results.layout.plots or [Plot()]]
     heights = [_height(grid) for grid in grids]
-    width = max(_NARROWEST, *(_PANEL_WIDTH * len(grid.column_levels) + 0.5 for grid in grids))
+    width = max(_NARROWEST, *(_PANEL_WIDTH * len(grid.places[0]) + 0.5 for grid in grids))
     with house_style():
         figure = Figure(figsize=(width, sum(heights) + 0.4), layout="constrained")
         figure.suptitle(
@@ -55,7 +56,7 @@ def draw(results: Results, *formats: str) -> list[bytes]:
 def _height(grid: Grid) -> float:
     if grid.plot.kind == "geometry":
         return 6.2
-    return max(_PANEL_HEIGHT * len(grid.row_levels), 2.9) + 0.7
+    return max(_PANEL_HEIGHT * len(grid.places), 2.9) + 0.7
 
 
 def _warning(results: Results, is_cut: bool) -> str:
@@ -67,19 +68,20 @@ def _warning(results: Results, is_cut: bool) -> str:
 
 
 def _panels(area: SubFigure, grid: Grid, fill: Callable[[Axes, list[int]], None]) -> list[Axes]:
-    axes: Any = area.subplots(len(grid.row_levels), len(grid.column_levels), squeeze=False)
+    axes: Any = area.subplots(len(grid.places), len(grid.places[0]), squeeze=False)
     for (i, j), panel in np.ndenumerate(axes):
-        row, column = grid.row_levels[i], grid.column_levels[j]
-        if (row, column) not in grid.panels:
+        level = grid.places[i][j]
+        if level not in grid.panels:
             panel.set_axis_off()
             continue
-        fill(panel, grid.panels[row, column])
-        facets = list(zip(grid.rows + grid.columns, row + column, strict=True))
+        fill(panel, grid.panels[level])
+        facets = list(zip(grid.rows + grid.columns, level, strict=True))
         # In a line plot the metric names the vertical axis instead.
         facets = [each for each in facets if each[0] != "metric" or grid.plot.kind == "heatmap"]
         caption = grid.caption([name for name, _ in facets], tuple(value for _, value in facets))
         panel.set_title(textwrap.fill(caption, 42), y=1.0)
-        if i == len(axes) - 1 and grid.x != "method":
+        is_lowest = i == len(axes) - 1 or grid.places[i + 1][j] not in grid.panels
+        if is_lowest and grid.x != "method":
             panel.set_xlabel(grid.word(grid.x))
     return list(axes.flat)
 
@@ -102,7 +104,7 @@ def _draw_lines(area: SubFigure, grid: Grid) -> None:
         metric = grid.layout.series[indices[0]].metric
         if by_metric.setdefault(metric, panel) is not panel:
             panel.sharey(by_metric[metric])
-        positions = _set_x_axis(panel, grid)
+        positions = _set_x_axis(panel, grid, indices)
         lines: dict[tuple[Any, ...], list[int]] = {}
         for index in indices:
             lines.setdefault(grid.level(index, names), []).append(index)
@@ -123,11 +125,13 @@ def _draw_lines(area: SubFigure, grid: Grid) -> None:
         )
 
 
-def _set_x_axis(panel: Axes, grid: Grid) -> dict[Any, float] | None:
+def _set_x_axis(panel: Axes, grid: Grid, indices: list[int]) -> dict[Any, float] | None:
     """Set the scale and ticks. For an axis of names, return where each one is."""
-    values = [value for (value,) in grid.levels([grid.x]) if value is not None]
-    if any(isinstance(value, str | bool) for value in values):
-        labels = [grid.caption([grid.x], (value,)) for value in values]
+    values = grid.x_values
+    if grid.x in grid.layout.data_axes and (None,) in (grid.level(i, [grid.x]) for i in indices):
+        values = list(dict.fromkeys(grid.level(index, [grid.x])[0] for index in indices))
+    if any(isinstance(value, str | bool | None) for value in values):
+        labels = [grid.caption([grid.x], (value,)) or _ABSENT for value in values]
         panel.set_xticks(
             range(len(values)), labels, rotation=30, ha="right", rotation_mode="anchor"
         )
@@ -167,9 +171,9 @@ def _draw_line(
 ) -> Any:
     results, plot = grid.results, grid.plot
     values = [value_of(grid.layout.series[index], grid.x) for index in members]
-    if values[0] is None:
+    if values[0] is None and grid.x in grid.layout.method_axes:
         # A method without the swept parameter is the same at every value of it.
-        values = [value for (value,) in grid.levels([grid.x]) if value is not None]
+        values = grid.x_values
         members = members[:1] * len(values)
     shift *= grid.x != "method"
     x = np.array([positions[value] + shift for value in values] if positions else values, float)
@@ -217,8 +221,8 @@ def _draw_heat_maps(area: SubFigure, grid: Grid) -> None:
         )
         image = panel.imshow(cells, "cividis", origin="lower", aspect="auto", vmin=low, vmax=high)
         images.setdefault(metric, []).append(image)
-        panel.set_xticks(range(len(xs)), map(show, xs))
-        panel.set_yticks(range(len(ys)), map(show, ys))
+        panel.set_xticks(range(len(xs)), [_ABSENT if x is None else show(x) for x in xs])
+        panel.set_yticks(range(len(ys)), [_ABSENT if y is None else show(y) for y in ys])
         panel.set_ylabel(grid.word(y_name))
         panel.grid(False)
 

@@ -1,5 +1,6 @@
 """Which series go in which panel of a plot."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -26,16 +27,24 @@ class Grid:
         self._keep(lambda series: series.metric in plot.metrics)
         self._keep(lambda series: series.method in plot.methods)
         self.x = self._choose_x()
-        for axis in {self.x, plot.y} & set(self.layout.data_axes):
-            self._keep(lambda series, axis=axis: axis in series.parameters)  # type: ignore[misc]
+        self.x_values = [value for (value,) in self.levels([self.x]) if value is not None]
         self.rows, self.columns = self._choose_facets()
-        every_row, every_column = self.levels(self.rows), self.levels(self.columns)
-        self.is_cut = len(every_row) > MOST_ROWS or len(every_column) > MOST_COLUMNS
-        self.row_levels, self.column_levels = every_row[:MOST_ROWS], every_column[:MOST_COLUMNS]
-        self.panels: dict[tuple[Level, Level], list[int]] = {}
+        self.panels: dict[Level, list[int]] = {}
         for index in self.shown:
-            place = self.level(index, self.rows), self.level(index, self.columns)
-            self.panels.setdefault(place, []).append(index)
+            self.panels.setdefault(self.level(index, self.rows + self.columns), []).append(index)
+        self.is_cut = len(self.panels) > MOST_ROWS * MOST_COLUMNS
+        self.places = self._arrange()
+
+    def _arrange(self) -> list[list[Level | None]]:
+        """The panel at each place. If the rows or columns asked for are too many, they wrap."""
+        rows, columns = self.levels(self.rows), self.levels(self.columns)
+        if len(rows) <= MOST_ROWS and len(columns) <= MOST_COLUMNS:
+            return [[row + column for column in columns] for row in rows]
+        panels: list[Level | None] = [*self.panels]
+        del panels[MOST_ROWS * MOST_COLUMNS :]
+        width = min(math.ceil(len(panels) ** 0.5), MOST_COLUMNS)
+        panels += [None] * (-len(panels) % width)
+        return [panels[start : start + width] for start in range(0, len(panels), width)]
 
     def level(self, index: int, names: Sequence[str]) -> Level:
         return tuple(value_of(self.layout.series[index], name) for name in names)
@@ -81,9 +90,14 @@ class Grid:
         is_one_picture = plot.overlay or plot.kind == "geometry"
         needed = [] if is_one_picture or len(self.levels(["metric"])) == 1 else ["metric"]
         needed += ["method", *self.layout.method_axes] if plot.kind == "heatmap" else []
+        # A cell that lacks the parameter on the axis cannot share a line with those that have it.
+        lacks_x = self.x in self.layout.data_axes and (None,) in self.levels([self.x])
         for name in [*needed, *self.layout.data_axes]:
             placed = [*rows, *columns, self.x, *([plot.y] if plot.y else [])]
+            if name in placed:
+                continue
+            known = [each for each in placed if not (lacks_x and each == self.x)]
             # Parameters that move together with those already placed need no panels of their own.
-            if name not in placed and len(self.levels([*placed, name])) > len(self.levels(placed)):
+            if len(self.levels([*known, name])) > len(self.levels(known)):
                 (rows if columns else columns).append(name)
         return rows, columns

@@ -5,6 +5,8 @@ from scipy.special import ndtri, stdtrit
 
 from puffer_sim.regression.arrays import Floats
 
+_STRAY_COUNT = 2.0  # one column in place of another is two errors
+
 
 def interval(
     values: Floats, rival: Floats | None, alpha: float, *, may_be_proportion: bool = True
@@ -36,16 +38,21 @@ def newcombe(first: Floats, second: Floats, alpha: float) -> tuple[float, float]
 
 
 def student(values: Floats, alpha: float) -> tuple[float, float]:
-    """For the average of the cells' means, with Welch's degrees of freedom."""
+    """For the average of the cells' means, with Welch's degrees of freedom.
+
+    Draws that all agree do not prove that every draw would. So the variance is at least what one
+    stray draw would have given: by 2 for a count, or else by the value's own size.
+    """
     cells, replicates = values.shape
     if replicates < 2 or not np.isfinite(values).all():
         is_settled = replicates > 1 and (values == values.flat[0]).all()
         return (float(values.flat[0]),) * 2 if is_settled else (-np.inf, np.inf)
     mean, variances = float(values.mean()), values.var(axis=1, ddof=1) / replicates / cells**2
-    if not variances.any():
-        return mean, mean
-    degrees = (replicates - 1) / ((variances / variances.sum()) ** 2).sum()
-    half = float(stdtrit(degrees, 1 - alpha / 2) * variances.sum() ** 0.5)
+    is_constant = (values == values[:, :1]).all()
+    stray = _STRAY_COUNT if (values == values.round()).all() else is_constant * abs(mean)
+    error = max(variances.sum() ** 0.5, stray / values.size)
+    shares = np.full(cells, 1 / cells) if is_constant else variances / (variances.sum() or 1.0)
+    half = float(stdtrit((replicates - 1) / (shares @ shares or 1.0), 1 - alpha / 2) * error)
     return mean - half, mean + half
 
 

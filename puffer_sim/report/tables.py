@@ -2,14 +2,19 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from puffer_sim.regression.arrays import Mask
 from puffer_sim.study.config.layout import show
 from puffer_sim.study.store.results import Results
+
+_MOST_NOTES = 20  # distinct errors in one table
 
 
 class Table(NamedTuple):
@@ -26,12 +31,12 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
         return "" if value is None else show(value)
 
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in [header, *rows])
+    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in chain([header], rows))
     return text.getvalue().encode()
 
 
 def summary_csv(results: Results) -> bytes:
-    return as_csv(results.summary.columns, results.summary.rows())
+    return as_csv(results.summary.columns, results.summary.iter_rows())
 
 
 def summary_table(results: Results) -> Table:
@@ -39,11 +44,13 @@ def summary_table(results: Results) -> Table:
     layout = results.layout
     metrics = list(dict.fromkeys(each.metric for each in layout.series))
     rows: dict[tuple[str, ...], dict[str, str]] = {}
-    statistics = results.summary.select("mean", "se", "failed").rows()
-    for series, (mean, se, failed) in zip(layout.series, statistics, strict=True):
+    statistics = results.summary.select("mean", "se", "failed").iter_rows()
+    counts = results.is_stopped.sum(axis=1)
+    for series, (mean, se, failed), stopped in zip(layout.series, statistics, counts, strict=True):
         names = [show(series.parameters.get(axis, "")) for axis in layout.axes]
         text = "" if mean is None else f"{mean:.3g}" + ("" if se is None else f" ({se:.2g})")
         text += f" [{failed} failed]" if failed else ""
+        text += f" [{stopped} stopped early]" if stopped else ""
         rows.setdefault((*names, series.method), {})[series.metric] = text.strip()
     body = [
         [*names[:-1], layout.labels[names[-1]], *(cells.get(metric, "") for metric in metrics)]
@@ -70,36 +77,44 @@ def overview_table(results: Results) -> Table:
     return Table(["method", *metrics], rows, 1)
 
 
-def failure_table(results: Results, most: int = 20) -> Table:
+def failure_table(results: Results) -> Table:
     """Each distinct error, with how many fits met it and the first of them."""
-    found: dict[tuple[str, str], dict[tuple[str, int], None]] = {}
-    for index, replicate, error in results.errors.rows():
-        series = results.layout.series[index]
-        where = " ".join(
-            f"--where {name}={show(value)}" for name, value in series.parameters.items()
-        )
-        found.setdefault((series.method, error), {})[where, replicate] = None
-    rows = []
-    for (method, error), fits in list(found.items())[:most]:
-        where, replicate = next(iter(fits))
-        rows.append([method, error, f"{where} --replicate {replicate}".strip(), str(len(fits))])
-    return Table(["method", "error", "replay the first with", "fits"], rows, 3)
+    return _noted_fits(results, results.is_failed, "error")
+
+
+def early_stop_table(results: Results) -> Table:
+    return _noted_fits(results, results.is_stopped, "stopped by")
+
+
+def _noted_fits(results: Results, marked: Mask, heading: str) -> Table:
+    texts, counts = ["", *results.texts], Counter[tuple[str, int]]()
+    first_fit: dict[tuple[str, int], str] = {}
+    for start, end in pairwise([*results.fit_starts, len(marked)] if marked.any() else []):
+        if not marked[start:end].any():
+            continue
+        # A fit whose metrics have different notes is counted under one of them.
+        notes = results.notes[start:end].max(axis=0, where=marked[start:end], initial=0)
+        series = results.layout.series[start]
+        where = "".join(f"--where {k}={show(v)} " for k, v in series.parameters.items())
+        totals = np.bincount(notes)
+        for note in (1 + np.flatnonzero(totals[1:])[:_MOST_NOTES]).tolist():
+            key = series.method, note
+            counts[key] += int(totals[note])
+            if key not in first_fit:
+                first_fit[key] = f"{where}--replicate {np.argmax(notes == note)}"
+    rows = [
+        [method, texts[note], first_fit[method, note], str(count)]
+        for (method, note), count in list(counts.items())[:_MOST_NOTES]
+    ]
+    return Table(["method", heading, "replay the first with", "fits"], rows, 3)
 
 
 def status_table(results: Results) -> Table:
-    starts = results.fit_starts
-    failed = np.logical_or.reduceat(results.is_failed, starts)
-    missing = np.logical_or.reduceat(results.is_missing, starts) & ~failed
-    methods = np.array([results.layout.series[start].method for start in starts])
-    rows = [
-        [
-            method,
-            *(
-                str(marked[methods == method].sum())
-                for marked in (~failed & ~missing, failed, missing)
-            ),
-        ]
-        for method in results.layout.labels
-    ]
-    totals = [str(sum(int(row[column]) for row in rows)) for column in (1, 2, 3)]
-    return Table(["method", "done", "failed", "missing"], [*rows, ["all", *totals]], 1)
+    failed = results.by_fit(results.is_failed)
+    missing = (results.by_fit(results.is_missing) & ~failed).sum(axis=1)
+    counts = np.column_stack([failed.sum(axis=1), missing])
+    counts = np.column_stack([results.layout.replicates - counts.sum(axis=1), counts])
+    methods = np.array([results.layout.series[start].method for start in results.fit_starts])
+    totals = [(name, counts[methods == name].sum(axis=0)) for name in results.layout.labels]
+    rows = [[name, *map(str, each)] for name, each in [*totals, ("all", counts.sum(axis=0))]]
+    return Table(["method", "done", "failed", "missing"], rows, 1)

@@ -1,87 +1,25 @@
 """Numbers that score one method on one draw. S is the true support, and A = F X."""
 
-from functools import cached_property
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from puffer_sim.errors import InputError
-from puffer_sim.regression.arrays import Floats, reciprocal, row_lengths
 from puffer_sim.regression.component import Component
 from puffer_sim.regression.default import method  # noqa: F401  (registers the kind `auto`)
-from puffer_sim.regression.path.conditions import Conditions, visits
-from puffer_sim.regression.path.path import Path
-from puffer_sim.regression.path.penalties import Lasso
-from puffer_sim.regression.path.solution import Limits
-from puffer_sim.regression.select.fit import Fit, PathFit
+from puffer_sim.regression.precondition.problem import Problem
 from puffer_sim.regression.select.refits import Refits
-from puffer_sim.simulation.draw import Draw
+from puffer_sim.simulation.trial import Trial
 
 PROPORTIONS = ("support_recovery", "sign_recovery", "selected_signs", "theorem1_bound")
-_CORRELATED_COLUMNS = 500
-
-
-class Trial:
-    """A fit beside the truth. What several metrics need is computed once, and only if asked for."""
-
-    def __init__(self, draw: Draw, fit: Fit) -> None:
-        self.draw, self.fit, self.beta = draw, fit, draw.beta
-
-    @cached_property
-    def coef(self) -> Floats:
-        """The selected estimate, in the units of X."""
-        return self.fit.model.dense(len(self.beta))
-
-    @cached_property
-    def conditions(self) -> Conditions:
-        return Conditions(self.fit.problem, self.draw.truth)
-
-    @cached_property
-    def correlations(self) -> Floats:
-        """Pairwise, among the columns of A: all of them, or up to 500 evenly spaced."""
-        problem = self.fit.problem
-        varying = np.flatnonzero(problem.units)
-        columns = problem.unrotate(
-            problem.take(varying[:: -(-len(varying) // _CORRELATED_COLUMNS)])
-        )
-        columns = columns - columns.mean(axis=1, keepdims=True)
-        columns *= reciprocal(row_lengths(columns))[:, None]
-        return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
-
-    def signal_to_noise(self, *, preconditioned: bool) -> float:
-        vectors = np.stack([self.draw.mean, self.draw.errors])
-        problem = self.fit.problem
-        if preconditioned:
-            vectors = problem.precondition(problem.data.Z.space.embed(vectors))
-        else:
-            vectors = self.draw.data.predictors.space(problem.data.Z.space.centered).embed(vectors)
-        signal, noise = row_lengths(vectors)
-        return float(signal / noise) if noise else np.inf
-
-    def recovers(self, *, signed: bool) -> bool:
-        """Whether some lambda gives the true support or signs. Other methods have one model."""
-        if not isinstance(self.fit, PathFit):
-            pattern = np.sign if signed else _is_nonzero
-            return np.array_equal(pattern(self.coef), pattern(self.beta))
-        if type(self.fit.method.penalty) is Lasso and self.fit.method.engine == "exact":
-            return self.conditions.recovers_signs if signed else self.conditions.recovers_support
-        return visits(self._whole_path, self.draw.truth, signed=signed)
-
-    @cached_property
-    def _whole_path(self) -> Path:
-        assert isinstance(self.fit, PathFit)
-        return self.fit.trace(Limits())
-
-
-def _is_nonzero(values: Floats) -> Any:
-    return values != 0
 
 
 class Metric(Component):
     """Define `measure`, from `trial.coef`, `trial.beta`, `trial.draw` and `trial.fit`."""
 
     family = "metric"
+    needs_path: ClassVar[bool] = False  # if so, other methods are not measured by it
 
     @property
     def name(self) -> str:
@@ -91,8 +29,31 @@ class Metric(Component):
     def measure(self, trial: Trial) -> float:
         raise InputError(f"{type(self).__name__} must define `measure`")
 
+    def early_stop(self, trial: Trial) -> str | None:
+        """Why the value just measured rests on a fit that was cut short, if it does."""
+        return trial.early_stop
 
-class Irrepresentable(Metric):
+
+class _OfProblem(Metric):
+    """It describes the preconditioned data, and fits nothing."""
+
+    needs_path = True
+
+    def early_stop(self, trial: Trial) -> None:
+        return None
+
+
+class _Recovery(Metric):
+    signed: ClassVar[bool]
+
+    def measure(self, trial: Trial) -> float:
+        return trial.recovers(signed=self.signed)
+
+    def early_stop(self, trial: Trial) -> str | None:
+        return trial.early_stop_of_recovery(signed=self.signed)
+
+
+class Irrepresentable(_OfProblem):
     """Equation (7): max |A_Sc' A_S (A_S' A_S)^-1 sign(beta_S)|."""
 
     kind = "ic"
@@ -101,22 +62,18 @@ class Irrepresentable(Metric):
         return trial.conditions.irrepresentable
 
 
-class SupportRecovery(Metric):
+class SupportRecovery(_Recovery):
     """1 if some lambda gives exactly the true support."""
 
     kind = "support_recovery"
-
-    def measure(self, trial: Trial) -> float:
-        return trial.recovers(signed=False)
+    signed = False
 
 
-class SignRecovery(Metric):
+class SignRecovery(_Recovery):
     """1 if some lambda gives exactly the true signs."""
 
     kind = "sign_recovery"
-
-    def measure(self, trial: Trial) -> float:
-        return trial.recovers(signed=True)
+    signed = True
 
 
 class SelectedSigns(Metric):
@@ -128,7 +85,7 @@ class SelectedSigns(Metric):
         return np.array_equal(np.sign(trial.coef), np.sign(trial.beta))
 
 
-class LambdaRatio(Metric):
+class LambdaRatio(_OfProblem):
     """Section 2.1.1: lambda_u / lambda_l, the ends of the range where the Lasso's signs are right.
 
     It is below 1 if there is no such range, and infinite if the range reaches 0.
@@ -243,27 +200,32 @@ class PredictionError(Metric):
         return float(np.mean((fitted - mean) ** 2) / (mean.var() or 1.0))
 
 
-class SignalToNoise(Metric):
+class SignalToNoise(_OfProblem):
     """Equation (9): log10(|F X beta| / |F e|)."""
 
     kind = "snr"
 
     def measure(self, trial: Trial) -> float:
         with np.errstate(divide="ignore"):
-            return float(np.log10(trial.signal_to_noise(preconditioned=True)))
+            return float(np.log10(trial.signal_to_noise(trial.fit.problem)))
 
 
-class NoiseInflation(Metric):
-    """The factor by which F raises the noise relative to the signal."""
+class NoiseInflation(_OfProblem):
+    """The factor by which F raises the noise relative to the signal.
+
+    Only noise within the span of the columns counts, since the rest moves no coefficient.
+    """
 
     kind = "noise_inflation"
 
     def measure(self, trial: Trial) -> float:
-        before = trial.signal_to_noise(preconditioned=False)
-        return before / trial.signal_to_noise(preconditioned=True)
+        problem = trial.fit.problem
+        plain = Problem(trial.draw.data.standardized(problem.data.Z.space.centered, True))
+        before, after = (trial.signal_to_noise(each, within_span=True) for each in (plain, problem))
+        return before / after
 
 
-class CorrelationMean(Metric):
+class CorrelationMean(_OfProblem):
     """The mean pairwise correlation of A's columns, on up to 500 evenly spaced ones."""
 
     kind = "corr_mean"
@@ -272,7 +234,7 @@ class CorrelationMean(Metric):
         return float(trial.correlations.mean())
 
 
-class CorrelationSd(Metric):
+class CorrelationSd(_OfProblem):
     """The standard deviation of those correlations."""
 
     kind = "corr_sd"
@@ -289,6 +251,7 @@ class Theorem1Bound(Metric):
     """
 
     kind = "theorem1_bound"
+    needs_path = True
 
     def measure(self, trial: Trial) -> float:
         data, lam = trial.draw.data, trial.fit.model.lam
@@ -310,7 +273,7 @@ class Coefficient(Metric):
         return float(trial.coef[self.j - 1])
 
 
-class Gram(Metric):
+class Gram(_OfProblem):
     """Entry (i, j) of A'A, counting from 1. With j = 0, entry i of A'Fy."""
 
     kind = "gram"

@@ -11,6 +11,7 @@ import polars as pl
 from puffer_sim.study.config.loading import load_study
 from puffer_sim.study.run.backends import open_backend
 from puffer_sim.study.run.runner import run
+from puffer_sim.study.store import manifest
 from puffer_sim.study.store.results import Results
 
 
@@ -40,6 +41,8 @@ def run_study(
         The address of a Dask scheduler to run on.
     """
     study = load_study(config, replicates=replicates, seed=seed, overrides=overrides)
+    if out:
+        manifest.require_own_folder(study.source, Path(out), was_chosen=True)
     with TemporaryDirectory() as scratch, closing(open_backend(jobs, scheduler)) as backend:
         return run(study, Path(out or scratch), backend).rows
 

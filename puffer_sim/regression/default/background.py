@@ -29,7 +29,7 @@ _CHANCE_OF_NONE = 0.7  # the prior probability that theta is 0
 _USUAL_THETA = 8  # the prior falls away above this, where the background drowns the noise
 # The background may use this share of the columns' degrees of freedom, not counting the first few
 # columns. Past that, its effects could be seen one by one, and belong to the sparse part.
-_MOST_FREEDOM, _FEW_COLUMNS = 0.8, 25
+_MOST_FREEDOM, _FEW_COLUMNS = 0.95, 25
 _LEADING = 40  # the directions that a sketch finds, and that a survey of all columns allows for
 # Past these sizes the whole spectrum takes seconds, during which Ctrl-C would go unheard.
 _LONGEST_SIDE, _MOST_TALL_WORK = 2000, 5e10

@@ -27,6 +27,10 @@ class AutoFit(Fit):
     def doubt(self) -> Doubt:
         return self.posterior.doubt
 
+    @property
+    def hit_cap(self) -> bool:
+        return self.posterior.hit_cap
+
 
 class Auto(Method):
     """This package's default estimator: sparse effects, a dense background and outlying rows.

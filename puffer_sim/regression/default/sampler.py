@@ -56,8 +56,9 @@ def sample(
             break
         y = start.cleaned.response
     # A chain that has left the search's model may favour other columns than the search did.
-    if has_moved:
+    while has_moved:
         chain.choose_pool(kept)
+        has_moved = len(chain.support) > len(start.support) + _NEWCOMERS // 2 and chain.fills_pool()
     draws = chain.run(_FEWEST_BLOCKS, _MOST_BLOCKS, progress)
     draws.inclusion[start.support] *= start.beliefs
     return draws
@@ -129,6 +130,12 @@ class _Chain:
         inclusion[pool.indices] = np.minimum(running_totals[blocks] / blocks, 1.0)
         drawn = models[:blocks].reshape(-1, width)
         return Draws(pool, drawn, level_chances / blocks, tally, inclusion, self._inflation)
+
+    def fills_pool(self) -> bool:
+        """Warm up, and say whether so many columns joined that more should be let in."""
+        size = len(self.support)
+        self.run(_WARM_UP_BLOCKS, _WARM_UP_BLOCKS, lambda share: None)
+        return len(self.support) > size + _NEWCOMERS // 2
 
     def _sweep(self, tally: gibbs.Tally, models: Mask) -> None:
         pool, level = self._pool, self.level

@@ -17,6 +17,7 @@ from puffer_sim.regression.default.descent import MARGIN, Criterion, descend
 from puffer_sim.regression.default.outliers import Cleaned
 from puffer_sim.regression.default.pool import Pool, promising, survey
 from puffer_sim.regression.default.setting import Setting
+from puffer_sim.regression.default.tall import full_fit
 from puffer_sim.regression.path.penalties import Lasso, Mcp, Penalty
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.path.solvers import solve
@@ -103,18 +104,25 @@ class _Descent:
         self._criterion, self._y = criterion, y
         self._ends: dict[_Place, _Found] = {}  # where the descent from each place has led
         self._size, self.is_confirmed = 0, False
+        self._full = full_fit(setting, y)
 
     @property
     def rivals(self) -> Indices:
-        return np.concatenate([each.support for each in self._ends.values()])
+        return np.concatenate(
+            [np.empty(0, np.intp), *(each.support for each in self._ends.values())]
+        )
 
     def best(self, start: Indices, *, is_raw: bool, is_fresh: bool) -> _Found:
         """Descend from `start`, and if the response `is_fresh`, from proposals until two agree.
 
         Outliers would defeat every search, so on a response that `is_raw` it stops if it sees any.
         """
+        if self._full and self._full.is_crowded:
+            self.is_confirmed = True
+            return _Found(-np.inf, self._independent(self._full.significant), 0)
         cap, level = self._setting.cap, self._likeliest_level(start)
-        self._size, found = min(max(_FIRST_SIZE, 2 * len(start)), cap), list[_Found]()
+        expected = max(len(start), len(self._full.significant) if self._full else 0)
+        self._size, found = min(max(_FIRST_SIZE, 2 * expected), cap), list[_Found]()
         while True:
             for support, own_level in self._starts(start, level, is_fresh):
                 found.append(self._descend(support, own_level))
@@ -130,16 +138,22 @@ class _Descent:
             start, level, self._size = best.support, best.level, min(2 * self._size, cap)
             self._ends.clear()
 
+    def _independent(self, columns: Indices) -> Indices:
+        fit = Pool(self._background, columns).fit(0, self._y, np.arange(len(columns)), len(columns))
+        return columns[fit.support][: self._setting.cap]
+
     def _agree(self, best: _Found, found: list[_Found]) -> bool:
         agreeing = sum(each.score <= best.score + MARGIN for each in found)
         # Searches that have failed agree too, on a model that explains little.
-        explains_half = best.score < np.log(self._y @ self._y / 2)
-        return bool(agreeing >= 2 and explains_half and len(best.support))
+        explains_half = best.score < np.log(self._y @ self._y / 2) and len(best.support)
+        return bool(agreeing >= 2 and (explains_half or self._full))
 
     def _starts(self, start: Indices, level: int, is_fresh: bool) -> Iterator[tuple[Indices, int]]:
         if len(start) or not is_fresh:
             yield start, level
         if is_fresh:
+            if self._full:
+                yield self._full.significant, 0
             yield self._propose(level, Lasso()), level
             # A background can stand in for the effects that a search has yet to find, so the other
             # searches begin without one.

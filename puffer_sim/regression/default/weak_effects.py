@@ -9,7 +9,6 @@ import numpy as np
 
 from puffer_sim.regression.arrays import Floats
 
-_EVIDENCE = 1.0  # the log likelihood ratio needed; a true background seldom gives it
 _SIZES = np.geomspace(3, 12, 13)[:, None, None]  # of the effects, in standard errors
 _SHARES = np.array([0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8, 0.95])[:, None]
 # With more noise than this in the scores, the background hides little, and the sampler can decide.
@@ -18,10 +17,13 @@ HARMLESS = 0.9  # a background that leaves this much noise, as hidden factors do
 
 
 def look_clustered(scores: Floats, noise_share: float) -> bool:
-    """`scores` are N(0, 1) if the background is real; `noise_share` of their variance is noise."""
+    """Whether clusters fit the scores better than the best normal distribution does.
+
+    Noise alone would give them the variance `noise_share`.
+    """
     sizes = np.abs(scores) / noise_share**0.5
     null = np.exp(-(sizes**2) / 2)
     effect = (np.exp(-((sizes - _SIZES) ** 2) / 2) + np.exp(-((sizes + _SIZES) ** 2) / 2)) / 2
     clustered = np.log((1 - _SHARES) * null + _SHARES * effect + 1e-300).sum(axis=2).max()
-    spread_out = (np.log(noise_share) - scores**2).sum() / 2
-    return bool(clustered - spread_out > _EVIDENCE)
+    spread_out = -len(sizes) * (np.log(np.mean(sizes**2)) + 1) / 2
+    return bool(clustered > spread_out)

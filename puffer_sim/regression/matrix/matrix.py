@@ -74,6 +74,9 @@ class Matrix:
         """A small matrix as it stands."""
         return cls.measure(DenseStorage(array), RowSpace(len(array), None, False), False)[0]
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.space.n, len(self.scale)

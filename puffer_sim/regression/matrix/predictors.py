@@ -47,6 +47,10 @@ class Predictors:
                 raise InputError("sample_weight is zero in every row")
         return cls(storage, weights, covariates)
 
+    def __deepcopy__(self, memo: object) -> "Predictors":
+        """X is read-only, so copies of the data share it and all that is known of it."""
+        return self
+
     @property
     def n_repeated(self) -> int:
         """How many rows the data stand for: whole-number weights count, and others only mark."""

@@ -112,6 +112,11 @@ class Path:
         return self.sizes - np.count_nonzero(self.values[:, places], axis=1)
 
     @property
+    def early_stop(self) -> str | None:
+        """The `stop_reason`, if the path ended short of what was asked."""
+        return self.stop_reason if self.stop_reason in ("max_steps", "ill_conditioned") else None
+
+    @property
     def is_piecewise_linear(self) -> bool:
         return self.engine == "exact" and self.penalty.is_piecewise_linear
 

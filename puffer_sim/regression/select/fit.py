@@ -1,12 +1,14 @@
 """A method applied to data. Each part is computed when it is first asked for."""
 
 from collections.abc import Callable
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices, as_vector
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.path import Model, Path
@@ -46,12 +48,28 @@ class Fit:
         """The estimator's `inclusion_`, `credible_sets_` and `intervals_`, where it has them."""
         stated = {name: getattr(self._answer, f"{name}_", None) for name in Doubt._fields}
         return certain(self.data, self.model)._replace(
-            **{k: v for k, v in stated.items() if v is not None}
+            **{k: deepcopy(v) for k, v in stated.items() if v is not None}
         )
 
-    @cached_property
+    @property
     def problem(self) -> Problem:
-        return Problem(self.data.standardized(False, False))
+        raise InputError("only a method that follows a path has a preconditioned problem")
+
+    @property
+    def hit_cap(self) -> bool:
+        """Whether a larger model was ruled out only by a limit on its size."""
+        return False
+
+    @property
+    def early_stop(self) -> str | None:
+        """Either "size_cap", or a path's reason for ending before its selector was done."""
+        return "size_cap" if self.hit_cap else None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A user's estimator may refuse to be copied, so it is shared."""
+        copied = copy(self)
+        vars(copied).update(deepcopy({k: v for k, v in vars(self).items() if k != "_answer"}, memo))
+        return copied
 
 
 def certain(data: Data, model: Model) -> Doubt:
@@ -69,6 +87,8 @@ class Chooser(Protocol):
     """What a fit needs of its selector."""
 
     def limits(self, data: Data) -> Limits: ...
+
+    def size_cap(self, data: Data) -> int | None: ...
 
     def select(self, fit: "PathFit") -> Model: ...
 
@@ -118,6 +138,17 @@ class PathFit(Fit):
     @cached_property
     def doubt(self) -> Doubt:
         return certain(self.refit_data, self.model)
+
+    @property
+    def hit_cap(self) -> bool:
+        unpenalized = len(self.path.unpenalized)
+        size = len(np.setdiff1d(self.model.support, self.path.unpenalized))
+        caps = filter(None, [self.method.max_features, self.method.selector.size_cap(self.data)])
+        return any(cap <= size < self.data.p - unpenalized for cap in caps)
+
+    @property
+    def early_stop(self) -> str | None:
+        return self.path.early_stop or super().early_stop
 
     def trace(self, limits: Limits) -> Path:
         limits = replace(limits, max_steps=self.method.max_steps or limits.max_steps)

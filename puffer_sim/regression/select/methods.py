@@ -1,7 +1,6 @@
 """Whole methods: data in, one model out."""
 
 from pkgutil import resolve_name
-from sys import modules
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -90,6 +89,5 @@ class Sklearn(Method):
             raise InputError(f"{self.estimator} has no `coef_` once it is fitted")
         return fitted
 
-    def outside_inputs(self) -> str:
-        package = modules[resolve_name(self.estimator).__module__.partition(".")[0]]
-        return str(getattr(package, "__version__", ""))
+    def users_code(self) -> type:
+        return resolve_name(self.estimator)

@@ -25,6 +25,10 @@ class Selector(Component):
     def limits(self, data: Data) -> Limits:
         return Limits()
 
+    def size_cap(self, data: Data) -> int | None:
+        """The largest model that it considers, if it might have preferred a larger one."""
+        return self.limits(data).max_features
+
     def select(self, fit: PathFit) -> Model:
         raise InputError(f"{type(self).__name__} must define `select`")
 
@@ -131,6 +135,9 @@ class FixedSize(Selector):
 
     def limits(self, data: Data) -> Limits:
         return Limits(max_features=self.size)
+
+    def size_cap(self, data: Data) -> None:
+        return None
 
     def select(self, fit: PathFit) -> Model:
         return fit.path.model(fit.path.first_of_each_size(self.size)[-1])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from puffer_sim.study.config.schema import Claim, Plot, Selection
 
 Value = str | int | float | bool
+STATISTICS = ("mean", "sd_of_replicates", "se", "replicates", "failed", "stopped_early")
 
 
 class Series(NamedTuple):

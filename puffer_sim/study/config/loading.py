@@ -16,22 +16,23 @@ def load_study(
     *,
     replicates: int | None = None,
     seed: int | None = None,
+    timeout: float | None = None,
     overrides: Sequence[str] = (),
     name: str | None = None,
 ) -> "Study":
     if isinstance(config, Mapping):
-        tree, ancestors, stem = _copied(config), list[str](), "study"
+        tree, ancestors, stem, path = _copied(config), list[str](), "study", None
     else:
         path = find_config(config)
         (tree, ancestors), stem = read_config(path), path.stem
-    options = {"replicates": replicates, "seed": seed}
+    options = {"replicates": replicates, "seed": seed, "timeout": timeout}
     for assignment in [*overrides, *(f"{k}={v}" for k, v in options.items() if v is not None)]:
         override(tree, assignment)
     # Only now the numerical code, so that a file past a limit is refused at once.
     from puffer_sim.study.config.plan import plan
 
     strict = all(each.startswith("plot") for each in overrides)
-    return plan(tree, name or stem, ancestors, strict=strict)
+    return plan(tree, name or stem, ancestors, path, strict=strict)
 
 
 def _copied(tree: Any) -> Any:

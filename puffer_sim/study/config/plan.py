@@ -13,8 +13,8 @@ from puffer_sim.simulation.cell import Cell, Measurement
 from puffer_sim.simulation.draw import DataSettings
 from puffer_sim.simulation.metrics import Metric
 from puffer_sim.study.config import sweep
-from puffer_sim.study.config.keys import digest, key_of
-from puffer_sim.study.config.layout import Layout, Series, Value, show
+from puffer_sim.study.config.keys import Keys, digest
+from puffer_sim.study.config.layout import STATISTICS, Layout, Series, Value, show
 from puffer_sim.study.config.plugins import load_plugin
 from puffer_sim.study.config.schema import Config, Selection, model_for, validate
 from puffer_sim.study.config.source import guess_type, locate, plain
@@ -23,7 +23,7 @@ from puffer_sim.trees import map_leaves
 
 MAX_SERIES = 500_000
 MAX_ROWS = 50_000_000
-_RESERVED = ("method", "metric", "mean", "sd_of_replicates", "se", "replicates", "failed")
+_RESERVED = ("method", "metric", *STATISTICS)
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class Study:
     cells: list[Cell]
     starts: list[int]
     ancestors: list[str]  # the studies that it extends, whose rows it may reuse
+    source: Path | None  # the config's file
+    timeout: float | None
+    modules: dict[str, str]  # the digest of each module that users' parts import
+    unwatched: dict[str, str]  # the parts whose rows cannot be reused, and why
 
     def pick(self, where: Mapping[str, str], method: str | None) -> tuple[Cell, dict[int, Series]]:
         """The one cell with these parameter values, and the series of its chosen measurements."""
@@ -74,14 +78,19 @@ class _Arm(NamedTuple):
 
 
 def plan(
-    tree: dict[str, Any], name: str, ancestors: Sequence[str] = (), *, strict: bool = True
+    tree: dict[str, Any],
+    name: str,
+    ancestors: Sequence[str] = (),
+    source: Path | None = None,
+    *,
+    strict: bool = True,
 ) -> Study:
     """With `strict`, the plot may name only what the study has; overrides can remove some."""
     config = validate(Config, tree, anchor=name)
-    plugins = tree.get("plugins") or []
-    for plugin in plugins if isinstance(plugins, list) else [plugins]:
-        load_plugin(getattr(plugin, "folder", Path()) / plugin)
-    variants, entries = sweep.expand_together(tree["data"], DataSettings), _entries(tree)
+    for plugin in _files(tree.get("plugins")):
+        load_plugin(plugin)
+    keys = Keys(None if config.watch is None else _files(tree["watch"]))
+    variants, entries = sweep.expand_together(tree["data"], DataSettings), _entries(tree, keys)
     count = len(variants) * sum(len(entry.metrics) for entry in entries)
     if count > MAX_SERIES or count * config.replicates > MAX_ROWS:
         raise InputError(
@@ -94,7 +103,8 @@ def plan(
         resolved = sweep.follow(variant.tree, dict(sweep.leaves(variant.tree)))
         data = validate(DataSettings, resolved, "data", locate(tree, ["data"]))
         known = _parameters(data)
-        grid.append((data, _swept(data, variant), [_arm(e, known, arms_by_tree) for e in entries]))
+        arms = [_arm(entry, known, keys, arms_by_tree) for entry in entries]
+        grid.append((data, _swept(data, variant), arms))
     data_keys = list(dict.fromkeys(key for _, swept, _ in grid for key in swept))
     method_keys = list(dict.fromkeys(k for arm in arms_by_tree.values() for k in arm.parameters))
     data_names = _column_names(data_keys, _RESERVED)
@@ -103,7 +113,7 @@ def plan(
     cells, starts, series = [], [], list[Series]()
     for data, swept, arms in grid:
         starts.append(len(series))
-        cell_key, measurements = key_of(data, config.seed), []
+        cell_key, measurements = keys.of(data, config.seed), []
         for index, arm in enumerate(arms):
             parameters = {data_names[key]: value for key, value in swept.items()}
             parameters |= {method_names[key]: value for key, value in arm.parameters.items()}
@@ -112,10 +122,8 @@ def plan(
                 series.append(
                     Series(parameters, arm.entry.name, metric.name, cell_key, arm.key, key)
                 )
-        parts = [part for each in (data, *(arm.method for arm in arms)) for part in each.parts()]
-        has_users_code = not all(part.is_built_in() for part in parts)
         entropy = config.seed, int(digest(data.identity()), 16)
-        cells.append(Cell(data, entropy, tuple(measurements), has_users_code))
+        cells.append(Cell(data, entropy, tuple(measurements)))
     _require_distinct(series, tree)
 
     layout = Layout(
@@ -134,10 +142,18 @@ def plan(
     )
     if strict:
         _require_known_names(layout, tree)
-    return Study(layout, cells, starts, list(ancestors))
+    return Study(
+        layout, cells, starts, list(ancestors), source, config.timeout, keys.modules, keys.unwatched
+    )
 
 
-def _entries(tree: Mapping[str, Any]) -> list[_Entry]:
+def _files(given: Any) -> list[Path]:
+    """One or more names, each relative to the config that gives it."""
+    names = given if isinstance(given, list) else [given] * bool(given)
+    return [getattr(name, "folder", Path()) / name for name in names]
+
+
+def _entries(tree: Mapping[str, Any], keys: Keys) -> list[_Entry]:
     entries = []
     for name, given in tree["methods"].items():
         metrics = tree["metrics"]
@@ -152,19 +168,28 @@ def _entries(tree: Mapping[str, Any]) -> list[_Entry]:
         listed = sweep.expand(metrics, Metric, ("metrics",), locate(tree, ["metrics"]))
         parsed = [validate(Metric, each.tree, "metrics") for each in listed]
         keyed = {
-            each.name if each.is_built_in() else f"{each.name}@{key_of(each)}": each
+            each.name if each.is_built_in() else f"{each.name}@{keys.of(each)}": each
             for each in parsed
         }
-        entries += [_Entry(str(name), each, keyed) for each in sweep.expand(given, Method)]
+        for variant in sweep.expand(given, Method):
+            is_path = isinstance(given, PathMethod) or model_for(Method, variant.tree) is PathMethod
+            own = {key: each for key, each in keyed.items() if is_path or not each.needs_path}
+            if not own:
+                validate(Method, variant.tree, f"methods.{name}")  # a misspelt kind comes first
+                raise InputError(
+                    f"{locate(tree, ['methods', name]) or 'methods'}: {name} follows no path, so"
+                    f" it has no {', '.join(keyed)}; give it other metrics"
+                )
+            entries.append(_Entry(str(name), variant, own))
     return entries
 
 
-def _arm(entry: _Entry, known: Mapping[Key, Any], cache: dict[str, _Arm]) -> _Arm:
+def _arm(entry: _Entry, known: Mapping[Key, Any], keys: Keys, cache: dict[str, _Arm]) -> _Arm:
     tree = sweep.follow(entry.variant.tree, known)
     identity = repr((id(entry), tree))
     if identity not in cache:
         method = validate(Method, tree, f"methods.{entry.name}")
-        cache[identity] = _Arm(entry, method, key_of(method), _swept(method, entry.variant))
+        cache[identity] = _Arm(entry, method, keys.of(method), _swept(method, entry.variant))
     return cache[identity]
 
 

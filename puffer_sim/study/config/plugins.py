@@ -1,8 +1,7 @@
-"""Users' own parts: loading their files, and noticing when their code changes."""
+"""Loading the files that define users' own parts."""
 
 import hashlib
 import importlib.util
-import inspect
 import sys
 import traceback
 from pathlib import Path
@@ -30,16 +29,3 @@ def load_plugin(path: Path) -> None:
         raise InputError(f"{path}, line {line}: {type(error).__name__}: {error}") from None
     # Workers get the classes themselves, so they need no copy of the file.
     cloudpickle.register_pickle_by_value(module)
-
-
-def code_of(part: type) -> str:
-    """What identifies a user's class: its whole file, or its bytecode if it has none."""
-    if part.__module__.startswith("puffer_plugin_"):
-        return part.__module__
-    try:
-        return inspect.getsource(sys.modules[part.__module__])
-    except (KeyError, OSError, TypeError):
-        codes = [each.__code__ for each in vars(part).values() if inspect.isfunction(each)]
-        literals = [[c for c in code.co_consts if not inspect.iscode(c)] for code in codes]
-        defaults = {name: each.default for name, each in getattr(part, "model_fields", {}).items()}
-        return repr([[(code.co_code, code.co_names) for code in codes], literals, defaults])

@@ -114,6 +114,12 @@ class Config(Settings):
         None, description="A config whose keys, claims aside, and stored rows this one starts from."
     )
     plugins: OneOrMore[str] = Field((), description="Python files that define your own parts.")
+    watch: OneOrMore[str] | None = Field(
+        None, description="Every file that your parts read or run; [] if there is none that counts."
+    )
+    timeout: float | None = Field(
+        None, gt=0, description="The seconds after which one fit is stored as failed."
+    )
     data: dict[str, Any] = Field(description="n, p, design, signal, noise and `together`.")
     methods: dict[str, Any] = Field(min_length=1, description="Methods, by names of your choice.")
     selector: Any = Field(None, description="The selector of path methods that name none.")

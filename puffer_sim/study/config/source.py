@@ -1,6 +1,7 @@
 """YAML as a tree of text that remembers its lines. The schema, not YAML, decides the types."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -114,8 +115,10 @@ def parse(text: str, name: str, folder: Path = Path(), *, has_lines: bool = True
             if key in mapping:
                 first = next(each for each in mapping if each == key).where.rpartition(", ")[2]
                 raise InputError(f"{key.where}: the key '{key}' is given twice; first on {first}")
-            if key == "<<" and isinstance(value, dict):
-                inherited = value
+            merged = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(each, dict) for each in merged):
+                # In a list of mappings to merge, YAML lets the earlier ones win.
+                inherited = dict(ChainMap(*merged))
             else:
                 mapping[key] = value
         return {**inherited, **mapping}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args, get_origin
 
 from puffer_sim.errors import InputError, unknown
-from puffer_sim.regression.component import Component
+from puffer_sim.regression.component import Component, Settings
 from puffer_sim.study.config.schema import as_number, model_for
 from puffer_sim.study.config.source import Text, assign, guess_type, locate
 from puffer_sim.trees import map_leaves, unchanged
@@ -37,10 +37,9 @@ def expand(tree: Any, annotation: Any, key: Key = (), where: str = "") -> list[V
     if isinstance(tree, list):
         if not tree:
             raise InputError(f"{where}: {'.'.join(key)}: the list is empty")
-        labels = _labels(tree, annotation)
         return [
-            Variant(variant.tree, {key: label, **variant.swept} if label != "" else variant.swept)
-            for item, label in zip(tree, labels, strict=True)
+            Variant(variant.tree, {**chosen, **variant.swept})
+            for item, chosen in zip(tree, _choices(tree, annotation, key), strict=True)
             for variant in expand(item, annotation, key, where)
         ]
     if not isinstance(tree, Mapping) or "same_as" in tree:
@@ -140,15 +139,32 @@ def _is_vector(annotation: Any) -> bool:
     return get_origin(annotation) in (tuple, list)
 
 
-def _labels(items: list[Any], annotation: Any) -> list[str | None]:
-    """For a list of parts: the kind, with the parameters where two kinds are the same."""
+def _choices(items: list[Any], annotation: Any, key: Key) -> list[dict[Key, str | None]]:
+    """The parameters that tell each item of a list from the others, with a label for a part."""
     if not (isinstance(annotation, type) and issubclass(annotation, Component)):
-        return ["" if isinstance(item, Mapping) else None for item in items]
-    trees = [item.identity() if isinstance(item, Component) else item for item in items]
-    trees = [tree if isinstance(tree, Mapping) else {"kind": tree} for tree in trees]
+        return [{each: None for each, _ in leaves(item, key)} for item in items]
+    trees = [
+        {"kind": item.kind, **Settings.identity(item)} if isinstance(item, Component)
+        else item if isinstance(item, Mapping)
+        else {"kind": item}
+        for item in items
+    ]  # fmt: skip
     kinds = [str(tree.get("kind") or annotation.default_kind) for tree in trees]
-    counts, labels = Counter(kinds), list[str | None]()
+    counts, choices = Counter(kinds), list[dict[Key, str | None]]()
     for kind, tree in zip(kinds, trees, strict=True):
-        given = [f"{k}={v}" for k, v in tree.items() if k != "kind" and not isinstance(v, list)]
-        labels.append(f"{kind}({', '.join(given)})" if counts[kind] > 1 and given else kind)
-    return labels
+        given = _fixed_settings(tree, model_for(annotation, tree)) if counts[kind] > 1 else []
+        choices.append({key: f"{kind}({', '.join(given)})" if given else kind})
+    return choices
+
+
+def _fixed_settings(tree: Mapping[str, Any], model: type[Settings] | None) -> list[str]:
+    """Each of a part's settings that is not itself swept, as name=value."""
+    fields = model.model_fields if model else {}
+    settings = []
+    for name, value in tree.items():
+        if isinstance(value, list):
+            if name in fields and len(expand(value, fields[name].annotation)) == 1:
+                settings.append(f"{name}=[{', '.join(map(str, value))}]")
+        elif name != "kind":
+            settings.append(f"{name}={value}")
+    return settings

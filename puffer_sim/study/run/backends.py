@@ -1,93 +1,85 @@
-"""Where batches run: processes on this machine, or a Dask cluster."""
+"""Where jobs run: on this machine, or on a Dask cluster."""
 
-import os
+import logging
 import re
+import uuid
 from abc import ABC, abstractmethod
-from concurrent.futures import BrokenExecutor, Future
-from typing import Any
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.warm_up import compile_kernels
-from puffer_sim.study.run import worker
-from puffer_sim.study.run.worker import Batch
+from puffer_sim.study.run import supervisor
+from puffer_sim.study.run.supervisor import Interruption
+from puffer_sim.study.run.worker import Batch, Job, Position
 
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
+Pending = Future[Batch | Interruption]
 
 
 class Backend(ABC):
-    """Starts nothing until it is first given work. `deaths` are how a dead worker shows."""
+    """Starts nothing until it is first given work."""
 
-    deaths: tuple[type[BaseException], ...]
     is_local = False
+
+    def __init__(self) -> None:
+        self.session = uuid.uuid4().hex
 
     @abstractmethod
     def slots(self) -> int:
-        """How many batches can run at once."""
+        """How many jobs can run at once."""
 
     @abstractmethod
-    def submit(self, *arguments: Any) -> Future[Batch]: ...
+    def submit(self, job: Job) -> Pending: ...
+
+    @abstractmethod
+    def positions(self) -> list[Position]:
+        """The fits that are running now."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     def prepare(self, workers: int) -> None:  # noqa: B027
-        """Get ready to run this many batches at once."""
+        """Get ready to run this many jobs at once."""
+
+    def outcome(self, pending: Pending) -> Batch | Interruption:
+        return pending.result()
 
 
 class LocalBackend(Backend):
-    """Each worker is a pool of one freshly spawned process, so a death takes no other work."""
-
-    deaths, is_local = (BrokenExecutor,), True
+    is_local = True
 
     def __init__(self, jobs: int | None = None) -> None:
-        import loky
-
-        self._jobs = jobs or loky.cpu_count()
-        self._last_batches: dict[Any, Future[Any]] = {}
+        super().__init__()
+        self._jobs, self._pool = jobs or usable_cores(), supervisor.Pool()
+        self._threads = ThreadPoolExecutor(self._jobs)
 
     def slots(self) -> int:
         return self._jobs
 
     def prepare(self, workers: int) -> None:
         # They import while this process compiles, and then find the kernels on disk.
-        while len(self._last_batches) < workers:
-            pool = self._spawn()
-            self._last_batches[pool] = pool.submit(int)
+        self._pool.grow(workers)
         compile_kernels()
-        for batch in self._last_batches.values():
-            batch.exception()
 
-    def submit(self, *arguments: Any) -> Future[Batch]:
-        pool = next((each for each, batch in self._last_batches.items() if batch.done()), None)
-        try:
-            pool = pool or self._spawn()
-            self._last_batches[pool] = pool.submit(worker.run_batch, *arguments)
-        except BrokenExecutor:
-            del self._last_batches[pool]
-            return self.submit(*arguments)
-        return self._last_batches[pool]
+    def submit(self, job: Job) -> Pending:
+        return self._threads.submit(self._pool.run, job)
+
+    def positions(self) -> list[Position]:
+        return self._pool.positions()
 
     def close(self) -> None:
-        for pool in self._last_batches:
-            pool.shutdown(kill_workers=True)
-
-    @staticmethod
-    def _spawn() -> Any:
-        import loky
-
-        return loky.ProcessPoolExecutor(
-            1, initializer=worker.start, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
+        self._pool.close()
+        self._threads.shutdown()
 
 
 class DaskBackend(Backend):
     """Cells go out and rows come back over the network, so workers need no shared disk."""
 
     def __init__(self, address: str) -> None:
+        super().__init__()
         try:
-            from distributed import Client, KilledWorker
+            from distributed import Client
         except ImportError:
             raise InputError(
                 "--scheduler needs Dask: install puffer-sim with the extra [dask]"
@@ -98,17 +90,60 @@ class DaskBackend(Backend):
             self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-        self.deaths = (KilledWorker,)
-        self._executor = self._client.get_executor(pure=False)
+        # Dask logs a traceback for each fault that it also raises.
+        loggers = map(logging.getLogger, ("distributed", "distributed.client", "tornado"))
+        self._levels = {logger: logger.level for logger in loggers}
+        for logger in self._levels:
+            logger.setLevel(logging.CRITICAL + 1)
+        self._address, self._executor = address, self._client.get_executor(pure=False)
 
     def slots(self) -> int:
-        return max(sum(self._client.nthreads().values()), 1)
+        with self._explained():
+            return max(sum(self._client.nthreads().values()), 1)
 
-    def submit(self, *arguments: Any) -> Future[Batch]:
-        return self._executor.submit(worker.run_batch, *arguments)
+    def submit(self, job: Job) -> Pending:
+        with self._explained():
+            return self._executor.submit(supervisor.run_in_session, job)
+
+    def outcome(self, pending: Pending) -> Batch | Interruption:
+        with self._explained():
+            return pending.result()
+
+    def positions(self) -> list[Position]:
+        with self._explained():
+            found = self._client.run(
+                supervisor.positions_in_session, self.session, on_error="ignore"
+            )
+        return [position for each in found.values() for position in each]
 
     def close(self) -> None:
-        self._client.close()
+        with suppress(Exception):
+            if self._client.status == "running":
+                self._client.run(supervisor.close_session, self.session, on_error="ignore")
+        with suppress(Exception):
+            self._client.close()
+        for logger, level in self._levels.items():
+            logger.setLevel(level)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Dask reports a lost scheduler by many types of error, according to when it notices."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            raise OSError(
+                f"the cluster at {self._address} went away or failed ({type(error).__name__});"
+                " what is stored is safe, so run the same command to carry on"
+            ) from error
+
+
+def usable_cores() -> int:
+    """Allowing for affinity and for a container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def open_backend(jobs: int | None, scheduler: str | None) -> Backend:

@@ -1,6 +1,7 @@
 """How much memory a replicate needs, and how many fit at once."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
 import psutil
 
@@ -8,7 +9,10 @@ from puffer_sim.errors import InputError
 from puffer_sim.simulation.cell import Cell
 
 _PROCESS_BYTES = 250 << 20
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_MEMBERSHIPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# For each version of Linux's control groups: the file with the limit, and the entry of memory.stat
+# that counts what cannot be reclaimed.
+_VERSION_1, _VERSION_2 = ("memory.limit_in_bytes", "total_rss"), ("memory.max", "anon")
 
 
 def bytes_needed(cell: Cell) -> int:
@@ -18,9 +22,29 @@ def bytes_needed(cell: Cell) -> int:
 
 
 def bytes_available() -> int:
-    available = int(psutil.virtual_memory().available)
-    limit = _CONTAINER_LIMIT.read_text("ascii").strip() if _CONTAINER_LIMIT.is_file() else ""
-    return min(available, int(limit)) if limit.isdigit() else available
+    return max(min([int(psutil.virtual_memory().available), *_room_in_groups()]), 0)
+
+
+def _room_in_groups() -> Iterator[int]:
+    """Under the limit of each control group above this process, as Slurm and containers set."""
+    for line in _text(_MEMBERSHIPS).splitlines():
+        _, controllers, own = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        limit_name, used_name = _VERSION_1 if controllers else _VERSION_2
+        group = PurePosixPath(own.lstrip("/"))
+        for folder in (_GROUPS / controllers / each for each in (group, *group.parents)):
+            limit = _text(folder / limit_name).strip()
+            if limit.isdigit():
+                usage = dict(each.split() for each in _text(folder / "memory.stat").splitlines())
+                yield int(limit) - int(usage.get(used_name, 0))
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8")
+    except OSError:
+        return ""
 
 
 def workers_that_fit(cells: list[Cell]) -> int:

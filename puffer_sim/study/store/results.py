@@ -1,6 +1,8 @@
 """A study's stored rows as a table of series by replicates, and its summary."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,78 +11,117 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from puffer_sim.errors import InputError
-from puffer_sim.regression.arrays import Floats
+from puffer_sim.regression.arrays import Floats, Mask
 from puffer_sim.study.config.layout import Layout, show
-from puffer_sim.study.store import files
+from puffer_sim.study.store import manifest, parts
 from puffer_sim.study.store.version import code_version
 
+_BLOCK_VALUES = 1 << 22  # summarised at once, which bounds the temporary arrays
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class Results:
-    """`values[i, r]` is replicate r of `layout.series[i]`: NaN if it failed or is missing."""
+    """`values[i, r]` is replicate r of `layout.series[i]`: NaN if it failed or is missing.
+
+    `notes[i, r]` is 0, or the number of a text: the error, or why a value's fit stopped early.
+    """
 
     layout: Layout
-    values: Floats
-    errors: pl.DataFrame  # series, replicate, error
+    folder: Path
     code: str  # the one version of the numerical code that these rows came from
-    other_rows: int  # stored, but from other settings or code
-    manifest: dict[str, Any]
+    values: Floats
+    notes: NDArray[np.uint32]
+    texts: dict[str, int] = field(default_factory=dict)
+    other_rows: int = 0  # stored, but from other settings or code
+    last_run: str | None = None  # the latest that gave any of these rows
 
     @classmethod
     def open(cls, folder: Path) -> "Results":
         """What the last run in a folder was asked for. This needs no config and no plugin."""
-        manifest = files.read_manifest(folder)
-        if manifest is None:
-            raise InputError(f"{folder} holds no results")
-        layout = Layout.from_json({**manifest["layout"], "config": manifest["config"]})
-        return cls.read(layout, folder, manifest["code"])
+        layout, code = manifest.stored_study(folder)
+        return cls.read(layout, folder, code)
 
     @classmethod
-    def read(cls, layout: Layout, folder: Path, code: str | None = None) -> "Results":
+    def read(
+        cls, layout: Layout, folder: Path, code: str | None = None, *, sets_aside: bool = False
+    ) -> "Results":
         """The rows of one code version: by default this one, or if it has none the fullest."""
-        manifest = files.read_manifest(folder) or {}
-        stored = files.read_rows(folder)
-        rows = matching(layout, stored)
-        if code is None:
-            counts = dict(rows["code"].value_counts().sort("code").rows())
-            is_current = code_version() in counts or not counts
-            code = code_version() if is_current else max(counts, key=counts.__getitem__)
-        rows = rows.filter(pl.col("code") == code)
+        manifest.read(folder)  # refuses a folder in a later format
+        shape = len(layout.series), layout.replicates
+        # Zeros take no memory until they are written to, and most fits have no note.
+        values, notes = np.full(shape, np.nan), np.zeros(shape, np.uint32)
+        results, codes = cls(layout, folder, code or code_version(), values, notes), Counter[str]()
+        for part, stored in parts.read(folder, sets_aside=sets_aside):
+            rows = results.matching(stored)
+            codes.update(dict(rows["code"].value_counts().rows()))
+            rows = rows.filter(pl.col("code") == results.code)
+            results.other_rows += len(stored) - rows["row"].n_unique()
+            results.include(rows)
+            results.last_run = parts.run_of(part) if len(rows) else results.last_run
+        if code or not codes or results.code in codes:
+            return results
+        del results, values, notes
+        return cls.read(layout, folder, max(sorted(codes), key=codes.__getitem__))
+
+    def matching(self, stored: pl.DataFrame) -> pl.DataFrame:
+        """The stored rows that the layout asks for, with their `row` and `series` numbers."""
+        keys = self.keys.filter(pl.col("cell_key").is_in(stored["cell_key"].unique().to_list()))
+        rows = stored.with_row_index("row").filter(pl.col("replicate") < self.layout.replicates)
+        return rows.join(keys, parts.KEYS)
+
+    def include(self, rows: pl.DataFrame) -> None:
+        """Take in matching rows. A value wins over a failure, whichever of them came first."""
+        failed = rows.filter(pl.col("error").is_not_null())
+        self._annotate(failed.filter(np.isnan(self.values[places(failed)])), "error")
         done = rows.filter(pl.col("error").is_null())
-        values = np.full((len(layout.series), layout.replicates), np.nan)
-        values[done["series"].to_numpy(), done["replicate"].to_numpy()] = done["value"].to_numpy()
-        failed = rows.filter(pl.col("error").is_not_null()).select("series", "replicate", "error")
-        # A failure that a later attempt made good no longer counts.
-        failed = failed.filter(
-            np.isnan(values[failed["series"].to_numpy(), failed["replicate"].to_numpy()])
-        )
-        errors = failed.sort("series", "replicate", "error").unique(
-            ["series", "replicate"], keep="first", maintain_order=True
-        )
-        return cls(layout, values, errors, code, len(stored) - rows["row"].n_unique(), manifest)
+        self.values[places(done)] = done["value"].to_numpy()
+        self.notes[places(done.filter(self.notes[places(done)] > 0))] = 0
+        self._annotate(done.filter(pl.col("stopped").is_not_null()), "stopped")
+
+    def _annotate(self, rows: pl.DataFrame, column: str) -> None:
+        if len(rows):
+            texts = rows[column].unique(maintain_order=True)
+            numbers = [self.texts.setdefault(text, len(self.texts) + 1) for text in texts]
+            self.notes[places(rows)] = rows[column].replace_strict(texts, numbers).to_numpy()
 
     @cached_property
-    def is_failed(self) -> NDArray[np.bool_]:
-        failed = np.zeros(self.values.shape, bool)
-        failed[self.errors["series"].to_numpy(), self.errors["replicate"].to_numpy()] = True
-        return failed
-
-    @cached_property
-    def is_missing(self) -> NDArray[np.bool_]:
-        return np.isnan(self.values) & ~self.is_failed
+    def keys(self) -> pl.DataFrame:
+        series = self.layout.series
+        columns = {key: [getattr(each, key) for each in series] for key in parts.KEYS}
+        return pl.DataFrame({**columns, "series": np.arange(len(series))})
 
     @property
+    def provenance(self) -> manifest.Manifest:
+        return manifest.provenance_of(self.folder, self.last_run)
+
+    @cached_property
+    def is_failed(self) -> Mask:
+        return (self.notes > 0) & np.isnan(self.values)
+
+    @cached_property
+    def is_stopped(self) -> Mask:
+        """Whether the value rests on a path that stopped early, or on a model at its size cap."""
+        return (self.notes > 0) & ~self.is_failed
+
+    @property
+    def is_missing(self) -> Mask:
+        return np.isnan(self.values) & (self.notes == 0)
+
+    @cached_property
     def failed_fits(self) -> int:
-        return self._count_fits(self.is_failed)
+        return int(self.by_fit(self.is_failed).sum())
 
-    @property
+    @cached_property
     def missing_fits(self) -> int:
-        return self._count_fits(self.is_missing)
+        return int(self.by_fit(self.is_missing).sum())
 
-    def _count_fits(self, marked: NDArray[np.bool_]) -> int:
-        """How many pairs of a method and a draw have any marked metric."""
-        return int(np.logical_or.reduceat(marked, self.fit_starts).sum())
+    @cached_property
+    def stopped_fits(self) -> int:
+        return int(self.by_fit(self.is_stopped).sum())
+
+    def by_fit(self, marked: Mask) -> Mask:
+        """For each pair of a method and a draw, whether any of its metrics is marked."""
+        return np.logical_or.reduceat(marked, self.fit_starts)
 
     @cached_property
     def fit_starts(self) -> list[int]:
@@ -104,18 +145,34 @@ class Results:
     @cached_property
     def summary(self) -> pl.DataFrame:
         """Each series' mean, with its Monte Carlo error, over the replicates that succeeded."""
-        present = ~np.isnan(self.values)
-        counts = present.sum(axis=1)
+        counts, sums, squares = np.zeros((3, len(self.values)))
         with np.errstate(invalid="ignore", divide="ignore"):
-            means = self.values.sum(axis=1, where=present) / counts
-            squares = np.square(self.values - means[:, None]).sum(axis=1, where=present)
-            sds = np.sqrt(squares / np.maximum(counts - 1, 0) + np.where(counts > 1, 0, np.nan))
+            for block in self._blocks():
+                counts += np.count_nonzero(~np.isnan(block), axis=1)
+                sums += block.sum(axis=1, where=~np.isnan(block))
+            means = sums / counts
+            for block in self._blocks():
+                squares += np.square(block - means[:, None]).sum(axis=1, where=~np.isnan(block))
+            sds = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
             statistics = {"mean": means, "sd_of_replicates": sds, "se": sds / np.sqrt(counts)}
+        stopped = self.is_stopped.sum(axis=1)
         return self.index.with_columns(
             *(pl.Series(name, values, nan_to_null=True) for name, values in statistics.items()),
-            replicates=counts,
+            replicates=counts.astype(np.int64),
             failed=self.is_failed.sum(axis=1),
+            **({"stopped_early": stopped} if stopped.any() else {}),
         )
+
+    def _blocks(self) -> Iterator[Floats]:
+        width = max(_BLOCK_VALUES // len(self.values), 1)
+        for start in range(0, self.layout.replicates, width):
+            yield self.values[:, start : start + width]
+
+    @property
+    def errors(self) -> pl.DataFrame:
+        series, replicates = np.nonzero(self.is_failed)
+        texts = pl.Series([None, *self.texts], dtype=pl.String)[self.notes[series, replicates]]
+        return pl.DataFrame({"series": series, "replicate": replicates, "error": texts})
 
     @cached_property
     def rows(self) -> pl.DataFrame:
@@ -130,12 +187,6 @@ class Results:
         return self.index.rename(clashes)[series].hstack(found.drop("series"))
 
 
-def matching(layout: Layout, stored: pl.DataFrame) -> pl.DataFrame:
-    """The stored rows that the layout asks for, with their `row` and `series` numbers."""
-    keys = series_keys(layout).with_row_index("series").cast({"series": pl.Int64})
-    rows = stored.with_row_index("row").filter(pl.col("replicate") < layout.replicates)
-    return rows.join(keys, files.KEYS)
-
-
-def series_keys(layout: Layout) -> pl.DataFrame:
-    return pl.DataFrame({key: [getattr(each, key) for each in layout.series] for key in files.KEYS})
+def places(rows: pl.DataFrame) -> tuple[Any, Any]:
+    """Where matching rows belong in `Results.values`."""
+    return rows["series"].to_numpy(), rows["replicate"].to_numpy()

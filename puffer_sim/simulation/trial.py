@@ -1,0 +1,129 @@
+"""What a metric is given: one fit beside the truth."""
+
+from contextlib import suppress
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from puffer_sim.regression.arrays import Floats, reciprocal, row_lengths
+from puffer_sim.regression.path.conditions import Conditions, visits
+from puffer_sim.regression.path.path import Path
+from puffer_sim.regression.path.penalties import Lasso
+from puffer_sim.regression.path.solution import Limits
+from puffer_sim.regression.precondition.problem import Problem
+from puffer_sim.regression.select.fit import Fit, PathFit
+from puffer_sim.simulation.draw import Draw
+
+_CORRELATED_COLUMNS = 500
+
+
+class Trial:
+    """A fit beside the truth. What several metrics need is computed once, and only if asked for."""
+
+    def __init__(self, draw: Draw, fit: Fit) -> None:
+        self.draw, self.fit, self.beta = draw, fit, draw.beta
+
+    @cached_property
+    def coef(self) -> Floats:
+        """The selected estimate, in the units of X."""
+        return self.fit.model.dense(len(self.beta))
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        return Conditions(self.fit.problem, self.draw.truth)
+
+    @cached_property
+    def correlations(self) -> Floats:
+        """Pairwise, among the columns of A: all of them, or up to 500 evenly spaced."""
+        problem = self.fit.problem
+        varying = np.flatnonzero(problem.units)
+        columns = problem.unrotate(
+            problem.take(varying[:: -(-len(varying) // _CORRELATED_COLUMNS)])
+        )
+        columns = columns - columns.mean(axis=1, keepdims=True)
+        columns *= reciprocal(row_lengths(columns))[:, None]
+        return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
+
+    def signal_to_noise(self, problem: Problem, *, within_span: bool = False) -> float:
+        """|F X beta| / |F e|. `within_span` counts only the noise that some b could fit."""
+        vectors = np.stack([self.draw.mean, self.draw.errors])
+        vectors = problem.precondition(problem.data.Z.space.embed(vectors))
+        if within_span:
+            vectors[1] = _part_in_span(problem, vectors[1])
+        signal, noise = row_lengths(vectors)
+        return float(signal / noise) if noise else np.inf
+
+    def recovers(self, *, signed: bool) -> bool:
+        """Whether some lambda gives the true support or signs. Other methods have one model."""
+        if not isinstance(self.fit, PathFit):
+            pattern = np.sign if signed else _is_nonzero
+            return np.array_equal(pattern(self.coef), pattern(self.beta))
+        if self._has_closed_form:
+            return self.conditions.recovers_signs if signed else self.conditions.recovers_support
+        return visits(self._whole_path, self.draw.truth, signed=signed)
+
+    @property
+    def early_stop(self) -> str | None:
+        """Why the selected model may not be the one that the method defines."""
+        return self.fit.early_stop
+
+    def early_stop_of_recovery(self, *, signed: bool) -> str | None:
+        """Why the path might have found the truth, had it gone on."""
+        if not isinstance(self.fit, PathFit):
+            return self.early_stop
+        is_settled = self._has_closed_form or self.recovers(signed=signed)
+        return None if is_settled else self._whole_path.early_stop
+
+    @property
+    def _has_closed_form(self) -> bool:
+        assert isinstance(self.fit, PathFit)
+        return type(self.fit.method.penalty) is Lasso and self.fit.method.engine == "exact"
+
+    @cached_property
+    def _whole_path(self) -> Path:
+        assert isinstance(self.fit, PathFit)
+        return self.fit.trace(Limits())
+
+
+class PrivateTrial(Trial):
+    """For a user's metric: copies, made when first used, that it may change as it likes."""
+
+    def __init__(self, shared: Trial) -> None:
+        self._shared, self.beta = shared, shared.beta.copy()
+
+    @cached_property
+    def coef(self) -> Floats:
+        return self._shared.coef.copy()
+
+    @cached_property
+    def draw(self) -> Draw:  # type: ignore[override]
+        return deepcopy(self._shared.draw)
+
+    @cached_property
+    def fit(self) -> Fit:  # type: ignore[override]
+        # The shared fit does the work once. If it fails, so will the copy when it is asked.
+        with suppress(Exception):
+            _ = self._shared.fit.model
+        return deepcopy(self._shared.fit)
+
+    @property
+    def early_stop(self) -> str | None:
+        has_model = "coef" in vars(self) or "model" in vars(vars(self).get("fit", self))
+        return self._shared.early_stop if has_model else None
+
+
+def _part_in_span(problem: Problem, vector: Floats) -> Floats:
+    """The projection on the columns of F X."""
+    Z = problem.data.Z
+    dimension = Z.space.n_rows - len(Z.space.removed)
+    if Z.n_varying >= dimension and Z.factorisation.spectrum().rank >= dimension:
+        return vector
+    columns = problem.take(np.flatnonzero(problem.units))
+    columns = columns * reciprocal(row_lengths(columns))[:, None]
+    return np.linalg.lstsq(columns.T, vector, rcond=None)[0] @ columns
+
+
+def _is_nonzero(values: Floats) -> Any:
+    return values != 0

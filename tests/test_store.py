@@ -1,0 +1,148 @@
+"""What is stored stays true: damage is seen, outputs match their manifest, and old formats open."""
+
+import json
+import shutil
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from conftest import SMALL_STUDY, stored
+from polars.testing import assert_frame_equal
+
+from puffer_sim import load_results
+from puffer_sim.study.config.loading import load_study
+from puffer_sim.study.store import parts, results
+
+DATA = Path(__file__).parent / "data"
+
+
+def flip(path, place):
+    content = bytearray(path.read_bytes())
+    content[place] ^= 1 << place % 8
+    path.write_bytes(content)
+
+
+def test_every_flipped_bit_is_detected_and_the_rows_are_recomputed(run):
+    expected = run().rows
+    (part,) = parts.paths(Path("out"))
+    assert len(pl.read_parquet(part)) == 32
+    for place in range(part.stat().st_size):
+        flip(part, place)
+        with pytest.raises(parts.DamagedError):
+            next(parts.slices(part, part.read_bytes()))
+        flip(part, place)
+    flip(part, 700)
+    assert load_results("out").is_missing.all()
+    assert_frame_equal(run().rows, expected)
+    assert not part.exists() and part.with_suffix(".damaged").exists()
+
+
+def test_a_damaged_part_in_format_1_never_raises(write):
+    shutil.copytree(DATA / "format-1", "old")
+    (part,), counts = parts.paths(Path("old")), set()
+    for place in range(0, part.stat().st_size, 7):
+        flip(part, place)
+        counts.add(stored("old"))
+        flip(part, place)
+    assert 0 in counts
+
+
+def test_a_truncated_part_is_neither_merged_nor_kept(run, command):
+    expected = run().rows
+    (part,) = parts.paths(Path("out"))
+    shutil.copytree("out", "cut")
+    Path("cut/rows", part.name).write_bytes(part.read_bytes()[:-99])
+    assert "still missing" in command("merge", "cut", "--out", "merged").stdout
+    for target in ("merged", "cut"):
+        command("merge", "out", "--out", target)
+        assert_frame_equal(load_results(target).rows, expected)
+
+
+def test_the_summary_and_the_manifest_are_always_of_one_seed(command, study):
+    def is_consistent():
+        written = pl.read_csv("results/small/summary.csv")["mean"]
+        return np.allclose(written, load_results("results/small").summary["mean"])
+
+    command("run", study, "--jobs", 1)
+    first = json.loads(Path("results/small/manifest.json").read_text("utf-8"))
+    command("run", study, "--jobs", 1, "--seed", 5)
+    assert is_consistent()
+    command("plot", study)
+    assert is_consistent()
+    assert json.loads(Path("results/small/manifest.json").read_text("utf-8")) == first
+    command("run", study, "--jobs", 1, "--seed", 6, "--shard", "1/2")
+    assert sorted(each.name for each in Path("results/small").iterdir()) == [
+        "manifest.json",
+        "rows",
+    ]
+
+
+def test_two_configs_with_one_name_do_not_share_a_folder_unawares(command, study, write, caplog):
+    Path("other").mkdir()
+    twin = write("other/small.yaml", SMALL_STUDY.replace("n: 30", "n: 31"))
+    command("run", study, "--jobs", 1)
+    summary = Path("results/small/summary.csv").read_bytes()
+    assert "holds the results of small.yaml" in command("run", twin, code=2).stderr
+    assert Path("results/small/summary.csv").read_bytes() == summary
+    command("run", twin, "--jobs", 1, "--out", "results/small")
+    assert "was last used for small.yaml" in caplog.text
+
+
+def test_a_manifest_with_no_layout_is_explained_and_mended(run, command, study):
+    run()
+    manifest = json.loads(Path("out/manifest.json").read_text("utf-8"))
+    del manifest["layout"]
+    Path("out/manifest.json").write_text(json.dumps(manifest), "utf-8")
+    for name in ("status", "plot", "check", "report"):
+        assert "has no 'layout'" in command(name, "out", code=2).stderr
+    command("plot", study, "--out", "out")
+    assert len(load_results("out").rows) == 32
+
+
+def test_reading_takes_little_more_than_the_values(study):
+    layout = load_study(study, replicates=125_000).layout
+    keys = pl.DataFrame([each._asdict() for each in layout.series]).select(parts.KEYS)
+    rows = keys.join(pl.DataFrame({"replicate": np.arange(125_000)}), how="cross")
+    blank = pl.lit(None, pl.String)
+    rows = rows.with_columns(value=pl.col("replicate") / 2, code=pl.lit("a"), error=blank)
+    Path("out/rows").mkdir(parents=True)
+    rows.write_parquet("out/rows/large-0.parquet")
+    assert max(len(each) for _, each in parts.read(Path("out"))) < len(rows)
+    tracemalloc.start()
+    summary = results.Results.read(layout, Path("out"), "a").summary
+    assert tracemalloc.get_traced_memory()[1] < 30 * len(rows)
+    tracemalloc.stop()
+    assert summary["mean"].to_list() == [124_999 / 4] * 8
+    assert summary["sd_of_replicates"][0] == pytest.approx(np.arange(125_000).std(ddof=1) / 2)
+
+
+@pytest.mark.parametrize("format", ["format-1", "format-2"])
+def test_results_in_each_released_format_open_whole(command, write, format):
+    shutil.copytree(DATA / format, "old")
+    expected = Path("old/summary.csv").read_bytes()
+    old = load_results("old")
+    assert len(old.rows) == {"format-1": 48, "format-2": 40}[format]
+    assert old.rows["error"].str.starts_with("ZeroDivisionError").any()
+    command("plot", "old")
+    assert Path("old/summary.csv").read_bytes() == expected
+    # Keys are part of the format: the config must still find its rows.
+    assert (
+        "no results" not in command("plot", write("small.yaml", SMALL_STUDY), "--out", "old").output
+    )
+
+
+def test_a_later_format_is_refused_and_left_alone(command, study):
+    Path("out").mkdir()
+    Path("out/manifest.json").write_text('{"format_version": 99}', "utf-8")
+    assert "upgrade" in command("run", study, "--out", "out", code=2).stderr
+    assert [each.name for each in Path("out").iterdir()] == ["manifest.json"]
+
+
+def test_a_config_finds_the_rows_that_another_release_stored_for_its_plugin(command, write):
+    shutil.copytree(DATA / "format-1", "old")
+    write("parts.py", "from puffer_sim import Method\nclass Bad(Method):\n    kind = 'fragile'")
+    text = SMALL_STUDY.replace("selector:", "  bad: fragile\nplugins: parts.py\nselector:")
+    status = command("status", write("small.yaml", text), "--out", "old").stdout
+    assert status.split("\nall")[-1].split()[2] == "0"

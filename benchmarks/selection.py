@@ -31,7 +31,7 @@ def unconditioned(X, y, beta):
 
 METHODS = {OURS: ours, UNCONDITIONED: unconditioned, **PEERS}
 # On the wide ones among these designs, one fit takes minutes.
-LEFT_OUT = {("susieR", "strong")}
+LEFT_OUT = {("susieR", "strong"), ("L0Learn, CV", "strong")}
 
 
 class Score(NamedTuple):

@@ -58,10 +58,10 @@ bench: .venv-bench/peers
 	touch $@
 
 .venv/tools: .venv/runtime
-	$(PY) -m pip install -q -e ".[dask]" --group test --group lint
+	$(PY) -m pip install -q -e ".[dask,plink]" --group test --group lint
 	$(PY) -m pip install -q --only-binary python-glmnet -e ".[glmnet]" || echo "No glmnet here: its tests will be skipped."
 	touch $@
 
 .venv-bench/peers: .venv-bench/pip pyproject.toml
-	.venv-bench/$(BIN)/python -m pip install -q -e . --group peers
+	.venv-bench/$(BIN)/python -m pip install -q -e ".[plink]" --group peers
 	touch $@

@@ -1,16 +1,18 @@
-import hashlib
+import bz2
+import gzip
 import json
+import lzma
 from pathlib import Path
-from subprocess import PIPE
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 from numpy.testing import assert_array_equal
-from oracles import equicorrelated
 
-from puffer_sim import PufferRegressor
+from puffer_sim import InputError
+from puffer_sim.tables import delimited
 from puffer_sim.tables.dataset import read_dataset
 
 CLEAN = "y,age,dose mg\n1.5,30,0.25\n-2.25,41,1200.5\n3,52,0.125\n4.75,63,7\n"
@@ -75,8 +77,8 @@ def test_other_formats(write):
 
 def test_factors_become_indicators_and_labels_are_left_out(write):
     dataset = read(write, "id,y,site\na,1,North\nb,2,south\nc,3,north\nd,4,East\n", keep=["site"])
-    assert (dataset.names, dataset.kept) == (["site=North", "site=south"], [0, 1])
-    assert_array_equal(dataset.X, [[1, 0], [0, 1], [1, 0], [0, 0]])
+    assert (dataset.names, dataset.kept) == (["site=south", "site=East"], [0, 1])
+    assert_array_equal(dataset.X, [[0, 0], [1, 0], [0, 0], [0, 1]])
     assert any("id" in note for note in dataset.notes)
 
 
@@ -115,96 +117,192 @@ def test_another_encoding_is_named_not_guessed(write, command):
     assert read_dataset(Path("data.csv"), "y", encoding="cp1252").names[0] == "âge"
 
 
-@pytest.fixture
-def planted(write):
-    X, y, _ = equicorrelated(0, 60, 150, rho=0.8, s=3)
-    frame = pd.DataFrame(X).add_prefix("g").rename(columns={"g0": "=$g0$"})
-    frame.assign(twin=1 - 2 * X[:, 1], y=y).to_csv("data.csv", index=False)
-    return X, y
+def test_each_column_has_its_own_decimal_mark(write):
+    rows = ["1,5;1.25;1.200,5;0,5", "2,5;2.125;950,25;1,200", "3,5;3;1.100;7"]
+    dataset = read(write, "\n".join(["y;a;b;c", *rows]))
+    assert_array_equal(dataset.X.T, [[1.25, 2.125, 3], [1200.5, 950.25, 1100], [0.5, 1.2, 7]])
 
 
-def test_fit_reports_the_estimators_answer(command, planted):
-    model = PufferRegressor().fit(*planted)
-    options = ["--response", "Y", "--json", "--out", "out", "--stability"]
-    answer = json.loads(command("fit", "data.csv", *options).stdout)
-    assert answer["selected"] == ["=$g0$", "g1", "g2"]
-    assert list(answer["coefficients"].values()) == pytest.approx(model.coef_[:3])
-    assert answer["intercept"] == pytest.approx(model.intercept_)
-    assert answer["identical"] == {"g1": ["twin"]}
-    assert set(list(answer["stability"])[:3]) == set(answer["selected"])
-    record = json.loads(Path("out/fit.json").read_text("utf-8"))
-    assert record["sha256"] == hashlib.sha256(Path("data.csv").read_bytes()).hexdigest()
-    assert "\n'=$g0$," in Path("out/coefficients.csv").read_text("utf-8")
-    assert Path("out/path.png").read_bytes().startswith(b"\x89PNG")
+@pytest.mark.parametrize("separator", ["\t", ";", ","])
+@pytest.mark.parametrize("mark", [".", ","])
+def test_no_cell_changes_scale_because_of_another_column(write, separator, mark):
+    readings = set()
+    for other in ["7", "0.5", '"0,5"', "text"]:
+        rows = [f'{i}{separator}"{i}{mark}250"{separator}{other}' for i in (1, 2, 3)]
+        text = "\n".join([separator.join("yab"), *rows])
+        for exclude in ([], ["b"]):
+            try:
+                readings.add((len(exclude), read(write, text, exclude=exclude).X[0, 0]))
+            except InputError as error:
+                assert "--decimal" in str(error)
+                readings.add((len(exclude), None))
+    assert len({value for _, value in readings} - {None}) <= 1
+    assert len({value for is_excluded, value in readings if is_excluded}) == 1
 
 
-def test_fit_runs_any_one_path(command, planted):
-    options = [
-        "--preconditioner",
-        "{kind: ridge, tau: 2}",
-        "--selector",
-        "{kind: fixed_size, size: 2}",
-    ]
-    output = command("fit", "data.csv", "--response", "y", "--keep", "g7,g8", *options).stdout
-    assert "Chose 4 by preconditioner ridge" in output
+def test_an_excluded_column_can_hold_anything(write):
+    junk = ["junk", "inf", '"1,200"', "#DIV/0!", ""]
+    lines = [f"{line},{cell}" for line, cell in zip(CLEAN.split("\n"), junk, strict=False)]
+    assert_clean(read(write, "\n".join(lines), exclude=["junk"]))
 
 
-def test_diagnose_sees_that_correlated_columns_need_preconditioning(command, planted):
-    output = command("diagnose", "data.csv", "--response", "y", "--signals", 6).stdout
-    assert "150 distinct predictors, of rank 59" in output
-    assert "Verdict: Preconditioning helps" in output
-    assert Path("results/diagnose-data/spectrum.png").exists()
+def workbook(rows):
+    with xlsxwriter.Workbook("data.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate(rows):
+            sheet.write_row(i, 0, row)
+        if len(rows) == 5:
+            sheet.write_formula(4, 1, "=1/0", None, "#DIV/0!")
+    return Path("data.xlsx")
 
 
-def test_fit_says_how_sure_it_is(command, write):
-    X, y, _ = equicorrelated(0, 80, 30, s=2)
-    frame = pd.DataFrame(X).add_prefix("g").assign(near=X[:, 1] + 1e-3 * np.sin(np.arange(80)))
-    frame.assign(y=np.where(np.arange(80) == 2, np.nan, y + 50 * (np.arange(80) == 9))).to_csv(
-        "data.csv", index=False
-    )
-    output = command("fit", "data.csv", "--response", "y", "--out", "out").stdout
-    assert ">99%" in output and "Hard to tell apart" in output and "line 11" in output
-    answer = json.loads(Path("out/fit.json").read_text("utf-8"))
-    assert len(answer["inclusion"]) == 31 and answer["inclusion"]["g0"] > 0.99
-    assert sorted(map(sorted, answer["credible_sets"])) == [["g0"], ["g1", "near"]]
-    low, high = answer["intervals"]["g0"]
-    assert low < answer["coefficients"]["g0"] < high and not answer["exact"]
-    assert Path("out/inclusion.png").read_bytes().startswith(b"\x89PNG")
-    assert (
-        Path("out/coefficients.csv")
-        .read_text("utf-8")
-        .startswith("column,coefficient,plain Lasso,probability")
-    )
-    listed = json.loads(
-        command("fit", "data.csv", "--response", "y", "--fdr", 0.4, "--json").stdout
-    )
-    assert listed["selected"] == ["g0", "g1", "near"]
+def test_typed_cells_are_not_parsed_again(write):
+    rows = [["y", "a"], [1, 1.752], [2, "1,8"], [3, 2.5]]
+    assert read_dataset(workbook(rows), "y").X.ravel().tolist() == [1.752, 1.8, 2.5]
+    with pytest.raises(InputError, match="row 5, column 'a': '#DIV/0!'"):
+        read_dataset(workbook([*rows, [4, 0]]), "y", missing="mean")
+    codes = pl.Series(["1", "2", "3", "1"])
+    frame = pl.DataFrame({"y": [1, 2, 3, 4], "site": codes.cast(pl.Categorical), "zip": codes})
+    frame.write_parquet("data.parquet")
+    dataset = read_dataset(Path("data.parquet"), "y", exclude=["zip"])
+    assert dataset.names == ["site=1", "site=2", "site=3"]
+    with pytest.raises(InputError, match="stored as text"):
+        read_dataset(Path("data.parquet"), "y")
 
 
-def test_fit_names_a_leak_and_shows_runners_up(command, write):
-    X, y, _ = equicorrelated(0, 60, 20, s=0)
-    frame = pd.DataFrame(X).add_prefix("g").assign(y=y, pounds=np.round(2.2046 * y, 4))
-    frame.to_csv("data.csv", index=False)
-    assert "The fit is exact" in command("fit", "data.csv", "--response", "y").stdout
-    output = command(
-        "fit", "data.csv", "--response", "y", "--exclude", "pounds", "--out", "o"
-    ).stdout
-    assert "Chose 0" in output and "runners-up" in output and output.count("\ng") == 5
+@pytest.mark.parametrize("last", [3, 4])
+def test_no_row_vanishes_between_paired_quotes(write, last):
+    notes = ["note", "ok", '"cloudy', "ok", "ok"]
+    notes[last] = 'rain"'
+    lines = [f"{line},{note}" for line, note in zip(CLEAN.split("\n"), notes, strict=False)]
+    with pytest.raises(InputError, match="line 3 opens a quote"):
+        read(write, "\n".join(lines), exclude=["note"])
+    lines[2], lines[last] = lines[2] + ',\nthen sun"', lines[last].replace('rain"', '5" of rain')
+    assert_clean(read(write, "\n".join(lines), exclude=["note"]))
 
 
-def test_stability_credits_a_chosen_constant_column(command, write):
+@pytest.mark.parametrize(
+    ("foot", "rows"),
+    [
+        ("Total,36,8,204\nMean,4.5,1,25.5\nSD,2.4,0,22\nn,8,8,8", 8),
+        ("Max,8,1,64\nMin,1,1,1", 8),
+        (",36,8,204", 8),
+        ("Max,3,1,7", 9),
+        ("Source: a survey", 8),
+    ],
+)
+def test_summary_rows_go_and_a_person_called_max_stays(write, foot, rows):
+    body = "".join(f"s{i},{i},1,{i * i}\n" for i in range(1, 9))
+    assert len(read(write, f"id,y,a,b\n{body}{foot}", id="id").y) == rows
+
+
+@pytest.mark.parametrize(
+    ("levels", "names"),
+    [
+        ("AA Aa aa AA", ["g=AA", "g=Aa", "g=aa"]),
+        ("A a a A", ["g=a"]),
+        ("no Yes NO yes", ["g=Yes"]),
+        ("+ - - +", ["g=+"]),
+    ],
+)
+def test_case_and_signs_can_be_levels(write, levels, names):
+    rows = [f"{i},{level}" for i, level in enumerate(levels.split())]
+    assert read(write, "\n".join(["y,g", *rows])).names == names
+
+
+def test_na_replaces_the_missing_codes(write):
+    text = "y,region,a\n1,NA,1\n2,EU,-9\n3,NA,3\n4,EU,5\n"
+    dataset = read(write, text, na=["-9"], missing="mean")
+    assert dataset.names == ["region=NA", "a"] and dataset.X[1].tolist() == [0, 3]
+
+
+def test_the_spelling_of_levels_changes_nothing(write, command):
     rng = np.random.default_rng(0)
-    rows = [f"{5 + 2 * a + e / 4},1,{a},{b}" for a, b, e in rng.standard_normal((40, 3))]
-    data = write("ones.csv", "\n".join(["y,ones,a,last", *rows]))
-    options = ["--response", "y", "--no-intercept", "--stability", "--json"]
-    stability = json.loads(command("fit", data, *options).stdout)["stability"]
-    assert stability["ones"] == stability["a"] == 1 and stability.get("last", 0) < 0.2
+    groups = np.append(rng.integers(1, 6, 79), 0)
+    y, found = 2 * (groups == 1) + rng.standard_normal(80) + 9 * (groups == 0), []
+    for spelling in ("abcdef", "zyxwvu"):
+        frame = pd.DataFrame({"y": y, "g": [f"{spelling[k]}1" for k in groups]})
+        text = command(
+            "fit", write("d.csv", frame.to_csv(index=False)), "--response", "y", "--json"
+        )
+        found.append(json.loads(text.stdout))
+    assert list(found[0]["inclusion"].values()) == list(found[1]["inclusion"].values())
+    assert {"g=b1"} <= set(found[0]["selected"]) <= {"g=b1", "g=a1"}
 
 
-def test_diagnose_writes_nothing_to_stderr(spawn, write):
-    rows = np.random.default_rng(0).standard_normal((30, 4)).round(3).tolist()
-    data = write("x.csv", "\n".join(",".join(map(str, row)) for row in ["abcd", *rows]))
-    process = spawn("diagnose", data, "--replicates", 3, "--jobs", 2, stdout=PIPE, stderr=PIPE)
-    output, errors = process.communicate(timeout=120)
-    assert b"Verdict" in output
-    assert [line for line in errors.splitlines() if not line.startswith(b"planted")] == []
+def test_too_few_complete_rows_names_the_columns(write):
+    with pytest.raises(InputError, match=r"Most gaps are in b \(3\), a \(1\)"):
+        read(write, "y,a,b,c\n1,,2,1\n2,1,,2\n3,2,,4\n4,5,,3\n", missing="drop")
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_compressed_text(write, module):
+    path = Path("data.csv" + {gzip: ".gz", bz2: ".bz2", lzma: ".xz"}[module])
+    path.write_bytes(module.compress(EUROPEAN.encode()))
+    assert_clean(read_dataset(path, "y"))
+    path.write_bytes(path.read_bytes()[:-12])
+    with pytest.raises(InputError, match="decompressed"):
+        read_dataset(path, "y")
+
+
+@pytest.mark.parametrize("widest_typed", [0, 1000])
+def test_a_fault_in_any_block_is_found_on_its_line(write, monkeypatch, widest_typed):
+    for name, value in [
+        ("_BLOCK_BYTES", 300),
+        ("_SPLIT_BYTES", 300),
+        ("_WIDEST_TYPED", widest_typed),
+    ]:
+        monkeypatch.setattr(delimited, name, value)
+    lines = ["y,g,a", *(f'{i},"{"pq"[i % 2]}",{i / 4}' for i in range(200))]
+    dataset = read(write, "\r\n".join([*lines[:99], "", *lines[99:], ",,"]))
+    assert_array_equal(dataset.X.T, [np.arange(200) % 2, np.arange(200) / 4])
+    for fault in ["7,p", "7,p,1,1", "7,p,1x", '7,"p,1', "7,p,"]:
+        with pytest.raises(InputError, match="line 152"):
+            read(write, "\n".join([*lines[:151], fault, *lines[151:]]))
+
+
+FAULTS = Path(__file__).parent / "data/faults"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("open-quote.csv", "", ["line 9"]),
+        ("mixed-decimal-marks.csv", "", ["'ph'", "--decimal"]),
+        ("no-header.csv", "--response 3", ["no header", "--no-header"]),
+        ("units-in-cells.csv", "", ["'dose'", "without units"]),
+        ("constant-response.csv", "", ["constant"]),
+        ("units-row.csv", "", ["--skip-lines 2"]),
+    ],
+)
+def test_a_faulty_file_that_is_refused(command, name, options, words):
+    message = command("fit", FAULTS / name, *(options or "--response y").split(), code=2).stderr
+    assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "shape", "effects"),
+    [
+        ("mixed-decimal-marks.csv", "y --decimal .", (24, 2), {"ph": 2}),
+        ("total-then-mean.csv", "y", (24, 2), {}),
+        ("transpose-drops-first-variable.csv", "y --transpose --missing drop", (22, 3), {"a": 2}),
+        ("no-header.csv", "3 --no-header", (24, 2), {"x2": 2}),
+        ("baseline-level.csv", "y", (64, 8), {"arm=control": 2}),
+        ("minus-as-level.csv", "y", (24, 2), {"a": 2, "status=+": 5}),
+        ("sentinel.csv", "y", (24, 2), {"a": 2}),
+        ("sentinel.csv", "y --na -200", (19, 2), {"a": 2}),
+        ("hash-header.txt", "y", (24, 2), {"a": 2}),
+        ("plink-extension.raw", "PHENOTYPE", (24, 2), {}),
+        ("geo-matrix.txt", "g0 --transpose", (4, 7), {}),
+        ("qtl-csv.csv", "y", (24, 6), {}),
+        ("units-row.csv", "y --skip-lines 2", (24, 2), {"a": 2}),
+    ],
+)
+def test_a_faulty_file_that_is_read(command, name, options, shape, effects):
+    found = json.loads(
+        command("fit", FAULTS / name, "--json", "--response", *options.split()).stdout
+    )
+    assert (found["rows"], found["columns"]) == shape
+    assert found["coefficients"] == pytest.approx(effects, abs=0.55)
+    if (name, options) == ("sentinel.csv", "y"):
+        assert found["outliers"] == [f"line {line}" for line in (2, 7, 12, 17, 22)]

@@ -1,41 +1,39 @@
 """What `puffer-sim fit` finds out about a data set."""
 
-import hashlib
-import json
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from puffer_sim import __version__
 from puffer_sim.applied.estimate import Estimate, estimate, half_sample_supports
-from puffer_sim.errors import InputError
-from puffer_sim.regression.arrays import Indices
+from puffer_sim.regression.arrays import Indices, Mask
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.method import Auto
 from puffer_sim.regression.default.posterior import Progress
 from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.regression.select.methods import PathMethod
-from puffer_sim.report.tables import as_csv
-from puffer_sim.study.store.files import write_whole
+from puffer_sim.tables import sentinels
 from puffer_sim.tables.dataset import Dataset
 
 HALF_SAMPLES = 100
 _WORTH_LISTING = 0.1  # the probability, or the share of half-samples, from which a column is shown
 _FEWEST_RUNNERS_UP, _MOST_RUNNERS_UP = 5, 15
+# Past this many entries of X, the Lasso that is shown for comparison stops at a few dozen columns.
+_LARGE, _FEW = 2e8, 40
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
     dataset: Dataset
+    data: Data  # with a row for each of the dataset's
     method: Auto | PathMethod
     chosen: Estimate
     lasso: Estimate  # with no preconditioner, and the same selector or else extended BIC
     first_twin: Indices
     stability: dict[int, float] | None
+    is_coded: Mask  # the rows whose response looks like a code for a missing value
 
     def twins(self, column: int) -> list[str]:
         """The other columns that are the same as this one, up to scale and sign."""
@@ -77,9 +75,13 @@ class Analysis:
                 table[title] = [None, *(None if np.isnan(end) else float(end) for end in ends)]
         return table
 
-    def outliers(self) -> list[str]:
+    @property
+    def is_outlier(self) -> Mask:
         found = self.chosen.posterior
-        return [self.dataset.places[i] for i in np.flatnonzero(found.outliers)] if found else []
+        return self.is_coded | found.outliers if found else self.is_coded
+
+    def outliers(self) -> list[str]:
+        return self.dataset.table.places(self.dataset.rows[self.is_outlier])
 
     def _names(self, columns: Iterable[Any]) -> list[str]:
         return [self.dataset.names[j] for j in columns]
@@ -118,7 +120,7 @@ class Analysis:
             "lasso": model(self.lasso),
             "stability": None if self.stability is None else stability,
             "response": dataset.response,
-            "rows": len(dataset.X),
+            "rows": self.data.n,
             "columns": len(names),
             "notes": self.notes(),
             "method": self.method.settings(),
@@ -127,7 +129,7 @@ class Analysis:
     def notes(self) -> list[str]:
         constant = np.count_nonzero(self.first_twin < 0)
         repeated = np.count_nonzero(self.first_twin != np.arange(len(self.first_twin))) - constant
-        copies = len(self.dataset.X) - self.chosen.data.n
+        copies = max(np.count_nonzero(~self.is_coded) - self.chosen.data.n, 0)
         return [
             *self.dataset.notes,
             *[f"{constant} constant columns can never be chosen"] * bool(constant),
@@ -136,56 +138,56 @@ class Analysis:
             *filter(None, [self.chosen.early_stop]),
         ]
 
-    def save(self, folder: Path, source: Path, options: dict[str, Any]) -> list[Path]:
-        """The table, the plots, and a record of the settings with the data's hash."""
-        from puffer_sim.applied.pictures import inclusion_plot, path_plot
 
-        with source.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        record = {"file": source.name, "sha256": digest, "options": options, "version": __version__}
-        table = self.table()
-        files = {
-            folder / "coefficients.csv": as_csv(list(table), zip(*table.values(), strict=True)),
-            folder / "path.png": path_plot(self.dataset, self.chosen, self.lasso),
-            folder / "fit.json": json.dumps({**self.to_json(), **record}, indent=2).encode(),
-        }
-        if self.chosen.posterior:
-            files[folder / "inclusion.png"] = inclusion_plot(
-                self.dataset, self.chosen, self.runners_up()
-            )
-        if source.resolve() in (path.resolve() for path in files):
-            raise InputError(f"writing to {folder} would replace the data file; use another folder")
-        for path, content in files.items():
-            write_whole(path, content)
-        return list(files)
-
-
-def analyse(
-    dataset: Dataset,
+def analyses(
+    datasets: Iterable[Dataset],
     method: Auto | PathMethod,
     stability_seed: int | None = None,
     progress: Progress = lambda share: None,
-) -> Analysis:
-    assert dataset.y is not None
-    predictors = Predictors.of(dataset.X)
-    first_twin = first_twins(predictors.matrix(centered=method.fit_intercept))
-    if dataset.kept:
-        predictors = Predictors(predictors.storage, covariates=dataset.kept)
-    data = Data(predictors, dataset.y)
-    plain = PathMethod(fit_intercept=method.fit_intercept)
+) -> Iterator[Analysis]:
+    """Responses on the same X share all that is found out about it, its factorisation included."""
+    X = None
+    for dataset in datasets:
+        if dataset.X is not X:
+            X, predictors = dataset.X, Predictors.of(dataset.X, dataset.weights)
+            first_twin = first_twins(predictors.matrix(centered=method.fit_intercept))
+            if dataset.kept:
+                predictors = Predictors(predictors.storage, predictors.weights, dataset.kept)
+            about_x = list(sentinels.among_predictors(dataset))
+        assert dataset.y is not None
+        is_coded, about_y = sentinels.in_response(dataset)
+        data = Data(
+            predictors.reweighted((~is_coded).astype(float)) if about_y else predictors, dataset.y
+        )
+        first_share = 1.0 if stability_seed is None else 2 / HALF_SAMPLES
+        chosen = estimate(data, method, _within(progress, 0.0, first_share))
+        lasso, stability = estimate(data, _plain_lasso(method, chosen)), None
+        if stability_seed is not None:
+            rest = _within(progress, first_share, 1.0)
+            stability = _stability(data, method, first_twin, stability_seed, rest)
+        noted = replace(dataset, notes=[*dataset.notes, *about_y, *about_x])
+        yield Analysis(noted, data, method, chosen, lasso, first_twin, stability, is_coded)
+
+
+def _within(progress: Progress, start: float, end: float) -> Progress:
+    return lambda share: progress(start + (end - start) * share)
+
+
+def _plain_lasso(method: Auto | PathMethod, chosen: Estimate) -> PathMethod:
+    settings: dict[str, Any] = {"fit_intercept": method.fit_intercept}
     if isinstance(method, PathMethod):
-        shared = {"selector": method.selector, "max_features": method.max_features}
-        plain = plain.model_copy(update=shared)
-    first_share = 1.0 if stability_seed is None else 2 / HALF_SAMPLES
-    chosen = estimate(data, method, lambda share: progress(first_share * share))
-    lasso, stability = estimate(data, plain), None
-    if stability_seed is not None:
-        counts = np.zeros(data.p, int)
-        for done, support in enumerate(
-            half_sample_supports(data, method, HALF_SAMPLES, stability_seed), 1
-        ):
-            counts[np.unique(first_twin[support])] += 1
-            progress(first_share + (1 - first_share) * done / HALF_SAMPLES)
-        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        stability = {int(j): float(counts[j] / HALF_SAMPLES) for j in order}
-    return Analysis(dataset, method, chosen, lasso, first_twin, stability)
+        settings |= {"selector": method.selector, "max_features": method.max_features}
+    elif chosen.data.n * chosen.data.p > _LARGE:
+        settings["selector"] = {"kind": "ebic", "max_features": max(_FEW, 2 * len(chosen.support))}
+    return PathMethod.parse(settings)
+
+
+def _stability(
+    data: Data, method: Auto | PathMethod, first_twin: Indices, seed: int, progress: Progress
+) -> dict[int, float]:
+    counts = np.zeros(data.p, int)
+    for done, support in enumerate(half_sample_supports(data, method, HALF_SAMPLES, seed), 1):
+        counts[np.unique(first_twin[support])] += 1
+        progress(done / HALF_SAMPLES)
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return {int(j): float(counts[j] / HALF_SAMPLES) for j in order}

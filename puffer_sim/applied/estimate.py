@@ -37,6 +37,16 @@ class Estimate:
         return np.flatnonzero(self.coef)
 
     @property
+    def predictive(self) -> tuple[Floats, float]:
+        """The coefficients and the intercept that predict best."""
+        found = self.posterior
+        return (
+            (found.predictive_coef, found.predictive_intercept)
+            if found
+            else (self.coef, self.intercept)
+        )
+
+    @property
     def early_stop(self) -> str | None:
         """A sentence, if the path ended before the selector had all that it asked for."""
         if self.path_fit is None or not self.path_fit.path.early_stop:

@@ -130,8 +130,7 @@ class PufferRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         found, fit = result.posterior, result.path_fit
         self.coef_, self.intercept_, self.support_ = result.coef, result.intercept, result.coef != 0
         self.preconditioner_, self.hit_cap_ = result.preconditioner, result.hit_cap
-        self.predictive_coef_ = found.predictive_coef if found else result.coef
-        self.predictive_intercept_ = found.predictive_intercept if found else result.intercept
+        self.predictive_coef_, self.predictive_intercept_ = result.predictive
         self.inclusion_ = found and found.doubt.inclusion
         self.credible_sets_ = found and found.doubt.credible_sets
         self.intervals_ = found and found.doubt.intervals

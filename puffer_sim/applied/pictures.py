@@ -5,24 +5,28 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.special import ndtri
 
-from puffer_sim.applied.estimate import Estimate
-from puffer_sim.regression.arrays import Floats
+from puffer_sim.applied.analysis import Analysis
+from puffer_sim.regression.arrays import Floats, reciprocal
+from puffer_sim.regression.default.tails import robust_sd
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.select.fit import PathFit
 from puffer_sim.regression.select.methods import PathMethod
-from puffer_sim.report.style import BLUE, GREY, house_style, plain_numbers, render, styles_for
-from puffer_sim.tables.dataset import Dataset
+from puffer_sim.report.style import BLUE, GREY, RED, house_style, plain_numbers, render, styles_for
 
 _MOST_NAMED, _MOST_BARS = 12, 25  # more would not be legible
+_MOST_POINTS = 4000
 _LARGEST_PUFFER = 2000  # rows or columns; past it, the picture would take longer than the fit
 
 
-def path_plot(dataset: Dataset, chosen: Estimate, lasso: Estimate) -> bytes:
+def path_plot(analysis: Analysis) -> bytes:
     """The plain Lasso's path beside the chosen one, or beside the Puffer Lasso's."""
-    kind = "puffer" if min(dataset.X.shape) <= _LARGEST_PUFFER else "sketched"
+    dataset, chosen, lasso = analysis.dataset, analysis.chosen, analysis.lasso
+    kind = "puffer" if min(chosen.data.n, chosen.data.p) <= _LARGEST_PUFFER else "sketched"
     fit = chosen.path_fit or PathMethod.parse({"preconditioner": kind}).apply(chosen.data)
-    spreads = dataset.X.std(axis=0)
+    Z = chosen.data.predictors.matrix()
+    spreads = reciprocal(Z.scale) / Z.space.spread
     picked = np.setdiff1d(chosen.support, dataset.kept).astype(int)
     named = picked[np.argsort(-np.abs(chosen.coef * spreads)[picked])][:_MOST_NAMED].tolist()
     with house_style():
@@ -58,8 +62,35 @@ def _draw_path(
     return handles
 
 
-def inclusion_plot(dataset: Dataset, chosen: Estimate, runners_up: list[int]) -> bytes:
+def residual_plot(analysis: Analysis) -> bytes:
+    data, chosen = analysis.data, analysis.chosen
+    columns = data.predictors.storage.entries(chosen.support)
+    fitted = chosen.coef[chosen.support] @ columns + chosen.intercept
+    weights = analysis.dataset.weights
+    residuals = (data.y - fitted) * (1.0 if weights is None else np.sqrt(weights / weights.mean()))
+    quantiles = ndtri((residuals.argsort().argsort() + 0.5) / data.n)
+    # Many points would only hide each other. Those in the tails all stay.
+    is_shown = (np.arange(data.n) % (1 + data.n // _MOST_POINTS) == 0) | (np.abs(quantiles) > 2.5)
+    with house_style():
+        figure = Figure(figsize=(9, 3.4), layout="constrained")
+        left, right = figure.subplots(1, 2, sharey=True)
+        for rows, color in ((~analysis.is_outlier & is_shown, BLUE), (analysis.is_outlier, RED)):
+            label = "outlier" if color == RED and rows.any() else None
+            left.plot(fitted[rows], residuals[rows], "o", color=color, alpha=0.6, label=label)
+            right.plot(quantiles[rows], residuals[rows], "o", color=color, alpha=0.6)
+        left.axhline(0, color=GREY, linewidth=0.9)
+        middle, ends = np.median(residuals), np.array([quantiles.min(), quantiles.max()])
+        right.plot(ends, middle + robust_sd(residuals - middle) * ends, color=GREY, linewidth=0.9)
+        left.set(xlabel=f"Fitted {analysis.dataset.response}", ylabel="Residual")
+        right.set(xlabel="Normal quantile")
+        if analysis.is_outlier.any():
+            left.legend()
+        return render(figure, "png")[0]
+
+
+def inclusion_plot(analysis: Analysis) -> bytes:
     """Every column's probability in the file's order, above the likeliest ones by name."""
+    dataset, chosen, runners_up = analysis.dataset, analysis.chosen, analysis.runners_up()
     assert chosen.posterior is not None
     # A kept column has no probability to show, since it was never in question.
     inclusion = chosen.posterior.doubt.inclusion

@@ -50,8 +50,8 @@ def cli() -> None:
 
 for command in (
     running.run, reading.plot, reading.check, reading.report, reading.status, running.replay,
-    running.merge, reading.compare, data.fit, data.diagnose, setup.init, setup.list_parts,
-    setup.schema,
+    running.merge, reading.compare, data.fit, data.predict, data.diagnose, setup.init,
+    setup.list_parts, setup.schema,
 ):  # fmt: skip
     cli.add_command(command)
 

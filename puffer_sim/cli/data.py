@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import re
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -16,27 +16,78 @@ from puffer_sim.errors import InputError
 _PART = (
     "A kind, or a YAML mapping with one. Any of these three runs one path, not the default model."
 )
-file_options = options.several(
-    click.argument("path", metavar="DATA", type=click.Path(dir_okay=False, path_type=Path)),
-    click.option("--exclude", metavar="NAME", multiple=True, help="Leave these columns out."),
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_MISSING = click.Choice(["error", "drop", "mean"])
+
+
+def _line_numbers(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, ...]:
+    spans = [
+        re.fullmatch(r"\s*(\d{1,9})(?:-(\d{1,6}))?\s*", each) for each in text.split(",") if each
+    ]
+    if not all(spans):
+        raise click.BadParameter("write line numbers, such as 2 or 1-3,7")
+    return tuple(
+        k for each in spans if each for k in range(int(each[1]), int(each[2] or each[1]) + 1)
+    )
+
+
+layout_options = options.several(
+    click.argument("path", metavar="DATA", type=_FILE),
     click.option("--transpose", is_flag=True, help="The file has a row for each variable."),
     click.option(
-        "--missing",
-        type=click.Choice(["error", "drop", "mean"]),
-        default="error",
-        help="For a missing predictor: stop, drop its row, or use the column's mean.",
+        "--header/--no-header",
+        default=None,
+        help="Whether it names its columns, if that is unclear.",
+    ),
+    click.option(
+        "--skip-lines",
+        metavar="N,M",
+        default="",
+        callback=_line_numbers,
+        help="Ignore these lines.",
     ),
     click.option("--sheet", help="The sheet of a workbook."),
     click.option("--encoding", default="utf-8-sig", help="Of a text file.  [default: UTF-8]"),
     click.option(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is unclear."
     ),
+    click.option(
+        "--na",
+        metavar="TEXT",
+        multiple=True,
+        help="The codes for a missing value, in place of NA and the like.",
+    ),
+)
+column_options = options.several(
+    click.option("--exclude", metavar="NAME", multiple=True, help="Leave these columns out."),
+    click.option(
+        "--factor",
+        metavar="NAME",
+        multiple=True,
+        help="These columns hold levels, exactly as written.",
+    ),
+    click.option(
+        "--missing",
+        type=_MISSING,
+        default="error",
+        help="For a missing predictor: stop, drop its row, or use the column's mean.",
+    ),
 )
 
 
 @click.command()
-@click.option("--response", metavar="NAME", required=True, help="The column to explain.")
-@file_options
+@click.option(
+    "--response",
+    metavar="NAME",
+    required=True,
+    multiple=True,
+    help="The column to explain, or several.",
+)
+@click.option("--response-file", type=_FILE, help="The file of the responses, if it is not DATA.")
+@click.option("--id", metavar="NAME", help="The column that identifies a row, and joins two files.")
+@click.option("--weights", metavar="NAME", help="The column of weights.")
+@layout_options
+@column_options
 @click.option("--keep", metavar="NAME", multiple=True, help="Keep these columns in, unpenalised.")
 @click.option("--preconditioner", default="auto", help=_PART)
 @click.option("--penalty", default="auto", help="The same for the penalty.")
@@ -58,15 +109,15 @@ file_options = options.several(
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="A folder for coefficients.csv, inclusion.png, path.png and fit.json.",
+    help="A folder for report.html, coefficients.csv, the pictures, and fit.json for `predict`.",
 )
 def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     """Choose the columns of a data file that explain a response."""
-    from puffer_sim.applied.analysis import analyse
+    from puffer_sim.applied.analysis import analyses
     from puffer_sim.applied.estimate import choose_method
-    from puffer_sim.cli.findings import echo_analysis
+    from puffer_sim.cli.fit_output import Output
     from puffer_sim.study.config.source import parse, plain
-    from puffer_sim.tables.dataset import read_dataset
+    from puffer_sim.tables.dataset import read_datasets
 
     reading = dict(given)
     parts = [
@@ -76,21 +127,70 @@ def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     flags = ("fit_intercept", "standardize", "max_features", "fdr", "seed")
     method = choose_method(*parts, **{name: reading.pop(name) for name in flags})
     stability_seed = given["seed"] if reading.pop("stability") else None
-    dataset = read_dataset(path, **reading)
     with progress_bar("fitting") as progress:
-        analysis = analyse(dataset, method, stability_seed, progress)
-    if as_json:
-        click.echo(json.dumps(analysis.to_json(), indent=2))
-    else:
-        echo_analysis(analysis)
-    if out:
-        written = analysis.save(out, path, given)
-        click.echo(f"Wrote {', '.join(map(str, written))}", err=as_json)
+        responses, datasets = read_datasets(
+            path, reading.pop("response"), has_intercept=method.fit_intercept, **reading
+        )
+        inputs = [path, *filter(None, [given["response_file"]])]
+        output = Output(responses, out, inputs, given)
+
+        def overall(share: float) -> None:
+            progress((len(output.done) + share) / len(responses))
+
+        for analysis in analyses(datasets, method, stability_seed, overall):
+            output.add(analysis, as_json=as_json)
+    output.echo(as_json=as_json)
+
+
+@click.command()
+@click.argument("saved", metavar="FIT_FOLDER", type=click.Path(path_type=Path))
+@layout_options
+@click.option(
+    "--missing", type=_MISSING, help="As for `fit`; a dropped row gets an empty prediction."
+)
+@click.option("--id", "id_name", metavar="NAME", help="A column to print beside the predictions.")
+@click.option("--join", type=_FILE, help="A second file, for kept columns that DATA lacks.")
+@click.option(
+    "--chosen", is_flag=True, help="Use the chosen model alone, and need only its columns."
+)
+def predict(
+    saved: Path,
+    path: Path,
+    missing: Any,
+    id_name: str | None,
+    join: Path | None,
+    chosen: bool,
+    **layout: Any,
+) -> None:
+    """Apply a fit that was saved with --out to new data, and print the predictions as CSV.
+
+    --missing, --na and --id default to the fit's.
+    """
+    from puffer_sim.applied import prediction, saved_fit
+    from puffer_sim.report.tables import as_csv
+    from puffer_sim.tables.request import Request
+
+    recipe = saved_fit.load(saved)
+    recipe = prediction.only_chosen(recipe) if chosen else recipe
+    layout["na"] = layout["na"] or recipe.na
+    request, label = Request(**layout), id_name or recipe.id
+    paths = [path, *filter(None, [join])]
+    values, ids, notes = prediction.predict(
+        recipe, paths, request, missing or recipe.missing, label
+    )
+    if id_name and ids is None:
+        raise InputError(f"{path} has no column '{id_name}'")
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
+    columns: dict[str, list[Any]] = {str(label): ids} if ids else {}
+    columns["prediction"] = [None if value != value else value for value in values.tolist()]
+    click.echo(as_csv(list(columns), zip(*columns.values(), strict=True)), nl=False)
 
 
 @click.command()
 @click.option("--response", metavar="NAME", help="A column to set aside.")
-@file_options
+@layout_options
+@column_options
 @click.option(
     "--signals", type=click.IntRange(1), help="How many to plant.  [default: by the size of X]"
 )

@@ -30,7 +30,7 @@ def plot(**study_options: Any) -> None:
         if study:
             folder = results.folder
             options.require_own_folder(study, folder, study_options["out"])
-            manifest.write(folder, results.layout, results.code, results.provenance, study.source)
+            manifest.write(folder, study, results.layout, results.code, results.provenance)
         click.echo(f"Wrote {', '.join(map(str, write_outputs(results)))}")
         if missing := results.missing_fits:
             click.echo(f"Note: {missing:,} fits are missing", err=True)

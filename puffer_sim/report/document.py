@@ -52,9 +52,10 @@ def require_format(suffix: str) -> None:
         )
 
 
-def render_report(studies: Sequence[Results], suffix: str) -> str:
+def environment(suffix: str) -> jinja2.Environment:
+    """The templates, with the escaping that a format needs."""
     require_format(suffix)
-    environment = jinja2.Environment(
+    return jinja2.Environment(
         loader=jinja2.PackageLoader("puffer_sim.report"),
         autoescape=suffix == ".html",
         finalize=_ESCAPES[suffix],
@@ -63,8 +64,11 @@ def render_report(studies: Sequence[Results], suffix: str) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+def render_report(studies: Sequence[Results], suffix: str) -> str:
     sections = [_section(results, with_figure=suffix == ".html") for results in studies]
-    return environment.get_template(f"report{suffix}.jinja").render(studies=sections)
+    return environment(suffix).get_template(f"report{suffix}.jinja").render(studies=sections)
 
 
 def claim_table(judgements: Sequence[Judgement]) -> Table:

@@ -9,10 +9,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.random import Generator
 
+from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.simulation.designs import Design
+
+_MOST_EXPANDED = 1 << 28  # entries of a sparse matrix or of genotypes, as 2 GiB of doubles
 
 
 class RealDesign(Design):
@@ -67,6 +70,10 @@ class File(RealDesign):
     sheet: str | None = None
     encoding: str = "utf-8-sig"
     decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    skip_lines: tuple[int, ...] = ()
+    na: tuple[str, ...] = ()
+    factor: tuple[str, ...] = ()
 
     def load(self) -> Floats:
         stamp = self.path.stat().st_mtime_ns if self.path.exists() else 0
@@ -82,7 +89,15 @@ def _read(design: File, stamp: int) -> Floats:
     """`stamp` makes a changed file miss the cache."""
     from puffer_sim.tables.dataset import read_dataset
 
-    return read_dataset(**{name: getattr(design, name) for name in File.model_fields}).X
+    X = read_dataset(**{name: getattr(design, name) for name in File.model_fields}).X
+    if isinstance(X, np.ndarray):
+        return X
+    n, p = X.shape
+    if n * p > _MOST_EXPANDED:
+        raise InputError(
+            f"{design.path}: a design may have {_MOST_EXPANDED:,} entries, not {n:,} x {p:,}"
+        )
+    return X.entries(np.arange(p)).T
 
 
 class Bundled(RealDesign):

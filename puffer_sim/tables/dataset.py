@@ -1,204 +1,303 @@
-"""From a table to a regression: the response, predictors, indicators, and what was left out."""
+"""From files to regressions: the responses, the predictors, and what was left out."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from puffer_sim.errors import InputError, unknown
-from puffer_sim.regression.arrays import Floats
-from puffer_sim.tables.cells import same_name
+from puffer_sim.errors import InputError
+from puffer_sim.regression.arrays import Floats, Indices, Mask
+from puffer_sim.regression.matrix.storage import Storage
+from puffer_sim.tables.encoding import Cells, Encoding
+from puffer_sim.tables.joining import id_column, join
+from puffer_sim.tables.numbers import interpret
+from puffer_sim.tables.request import Request, each_name, find, listed, matches
+from puffer_sim.tables.summary_rows import count_summary_rows
 from puffer_sim.tables.table import Table, read_table
 
 Missing = Literal["error", "drop", "mean"]
-MAX_LEVELS = 100
 _ROW_LABELS = re.compile(r"|Unnamed: \d+|rownames|row\.names")
-_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
-_FORMATTED_NUMBER = re.compile(r"[-+($€£ ]*\d[\d.,'\s]*[%)$€£ ]*-?")
+_FEWEST_ROWS = 3
+_Learned = tuple[Cells, Encoding, list[int]]  # with the places of the columns that are used
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    X: Floats
-    y: Floats | None
+    """Responses that are known on the same rows share one X."""
+
+    X: Floats | Storage
     names: list[str]
-    response: str | None
+    encoding: Encoding
+    alleles: list[tuple[str, str]] | None  # of X's last columns, if they are genotypes
     kept: list[int]  # the unpenalised columns of X
+    weights: Floats | None
     notes: list[str]  # what was left out or recoded
-    places: list[str]  # where each row is in the file, such as "line 7"
+    table: Table  # the file of the response, and its `rows` that are used
+    rows: Indices
+    y: Floats | None = None
+    response: str | None = None
 
 
-def read_dataset(
+@dataclass(frozen=True)
+class Roles:
+    """What each named column is for."""
+
+    responses: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    factor: Sequence[str] = ()
+    weights: str | None = None
+    id: str | None = None
+
+
+def read_dataset(path: Path, response: str | None = None, **options: Any) -> Dataset:
+    return next(read_datasets(path, [response] if response else [], **options)[1])
+
+
+def read_datasets(
     path: Path,
-    response: str | None = None,
+    responses: Sequence[str],
     *,
-    exclude: Sequence[str] = (),
-    keep: Sequence[str] = (),
+    response_file: Path | None = None,
     missing: Missing = "error",
-    **file_options: Any,
-) -> Dataset:
-    """`file_options` are those of `read_table`."""
-    table = read_table(path, response, **file_options)
-    try:
-        return _build(table, response, exclude, keep, missing)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    has_intercept: bool = True,
+    **options: Any,
+) -> tuple[list[str], Iterator[Dataset]]:
+    """The responses' names, and a data set for each. `options` fill `Roles` and `Request`."""
+    roles = Roles(
+        responses, **{k: options.pop(k) for k in [*options] if k in Roles.__annotations__}
+    )
+    verbatim = [*roles.factor, *",".join(roles.factor).split(","), roles.id or ""]
+    request = Request(**options, verbatim=list(filter(None, verbatim)))
+    wanted = [*responses, *filter(None, [roles.weights])]
+    if response_file is None:
+        tables = [read_table(path, replace(request, wanted=wanted))]
+    else:
+        # The options that describe a layout are about the file of predictors.
+        plain = Request(encoding=request.encoding, decimal=request.decimal, na=request.na)
+        tables = [
+            read_table(path, request),
+            read_table(response_file, replace(plain, wanted=wanted, verbatim=request.verbatim)),
+        ]
+    builder = _Builder(tables, roles, missing, has_intercept)
+    return builder.response_names, builder.datasets()
 
 
-def _build(
-    table: Table,
-    response: str | None,
-    exclude: Sequence[str],
-    keep: Sequence[str],
-    missing: Missing,
-) -> Dataset:
-    target = None if response is None else _find(table, response)
-    excluded, to_keep = _find_all(table, exclude), _find_all(table, keep)
-    if target in excluded | to_keep or excluded & to_keep:
-        raise InputError("a column can be only one of the response, excluded and kept")
-    notes = [f"excluded: {_listed(table, sorted(excluded))}"] if excluded else []
-    predictors = _predictors(table, excluded | {target}, notes)
+class _Builder:
+    """A column is a pair: the number of its table, and its index in that table's `all_names`."""
 
-    absent = np.isnan(table.numbers)
-    for j, cells in table.text.items():
-        absent[list(cells), j] = False
-    rows = np.ones(len(absent), bool)
-    for cells in table.text.values():
-        label = cells.get(len(rows) - 1, "")
-        if _TOTAL.fullmatch(label) and list(cells.values()).count(label) == 1 and rows[-1]:
-            rows[-1] = False
-            notes.append(f"left out the last row, '{label}'")
-    if target is not None:
-        _require_numbers(table, target, "the response must be numeric")
-        if unanswered := np.count_nonzero(rows & absent[:, target]):
-            notes.append(f"left out {unanswered} rows with no response")
-        rows &= ~absent[:, target]
-    for j in predictors:
-        _require_one_type(table, j)
-    gaps = absent[:, predictors] & rows[:, None]
-    if gaps.any():
-        i, place = np.argwhere(gaps)[0]
-        if missing == "error":
-            raise InputError(
-                f"{_cell(table, i, predictors[place])}: the value is missing ({gaps.sum()} in all);"
-                " choose --missing drop or --missing mean, or --exclude the column"
-            )
-        if missing == "drop":
-            rows &= ~gaps.any(axis=1)
-            notes.append(f"left out {gaps.any(axis=1).sum()} rows with a missing predictor")
-        else:
-            notes.append(f"filled {gaps.sum()} missing values with their column's mean")
-    if rows.sum() < 3:
-        raise InputError(f"only {rows.sum()} usable rows are left; at least 3 are needed")
-
-    X, names, sources = _encode(table, predictors, rows, notes)
-    if not names:
-        raise InputError("there are no predictor columns")
-    for j in np.flatnonzero(np.isnan(X).any(axis=0)).tolist():
-        gap = np.isnan(X[:, j])
-        X[gap, j] = 0.0 if gap.all() else X[~gap, j].mean()
-    kept = [j for j, source in enumerate(sources) if source in to_keep]
-    places = [table.places[i] for i in np.flatnonzero(rows).tolist()]
-    if target is None:
-        return Dataset(X, None, names, None, kept, notes, places)
-    return Dataset(X, table.numbers[rows, target], names, table.names[target], kept, notes, places)
-
-
-def _find(table: Table, name: str) -> int:
-    matches = [j for j, each in enumerate(table.names) if each == name]
-    matches = matches or [j for j, each in enumerate(table.names) if same_name(each, name)]
-    if not matches:
-        raise InputError(unknown("column", name, filter(None, table.names)))
-    if len(matches) > 1:
-        raise InputError(f"{len(matches)} columns are named '{name}'; rename all but one")
-    return matches[0]
-
-
-def _find_all(table: Table, names: Sequence[str]) -> set[int]:
-    """Each entry is a name, or several with commas between them."""
-    whole = [name for name in names if any(same_name(name, each) for each in table.names)]
-    parts = [part for name in names if name not in whole for part in name.split(",")]
-    return {_find(table, name) for name in whole + parts}
-
-
-def _cell(table: Table, i: int, j: int) -> str:
-    return f"{table.places[i]}, column '{table.names[j]}'"
-
-
-def _listed(table: Table, columns: Sequence[int]) -> str:
-    return ", ".join(table.names[j] for j in columns[:8]) + (", ..." if len(columns) > 8 else "")
-
-
-def _predictors(table: Table, set_aside: set[int | None], notes: list[str]) -> list[int]:
-    is_empty = np.asarray(np.isnan(table.numbers).all(axis=0))
-    predictors, unnamed = [], 0
-    for j, name in enumerate(table.names):
-        if _ROW_LABELS.fullmatch(name) and j not in set_aside:
-            unnamed += not is_empty[j] or j in table.text
-        elif j not in set_aside:
-            predictors.append(j)
-    if unnamed:
-        notes.append(f"left out {unnamed} unnamed column(s), taken as row labels")
-    for name, count in Counter(table.names[j] for j in predictors).most_common(1):
-        if count > 1:
-            raise InputError(f"{count} columns are named '{name}'; give each its own name")
-    for i, place in np.argwhere(np.isinf(table.numbers[:, predictors]))[:1]:
-        raise InputError(f"{_cell(table, i, predictors[place])}: is infinite")
-    return predictors
-
-
-def _require_numbers(table: Table, j: int, reason: str) -> None:
-    bad = {int(i): "infinity" for i in np.flatnonzero(np.isinf(table.numbers[:, j]))}
-    for i, cell in sorted({**bad, **table.text.get(j, {})}.items()):
-        raise InputError(f"{_cell(table, i, j)}: {cell!r} is not a number; {reason}")
-
-
-def _require_one_type(table: Table, j: int) -> None:
-    """A column of words is a factor. Numbers among words, or dressed as words, are a mistake."""
-    if j in table.text and not np.isnan(table.numbers[:, j]).all():
-        _require_numbers(
-            table, j, "other cells of the column are. Mend it, or --exclude the column"
+    def __init__(
+        self, tables: list[Table], roles: Roles, missing: Missing, has_intercept: bool
+    ) -> None:
+        self._tables, self._missing, self._has_intercept = tables, missing, has_intercept
+        self._notes = list[str]()
+        self._responses = list(dict.fromkeys(self._find_all(roles.responses, tables[-1:])))
+        self.response_names = [tables[t].all_names[j] for t, j in self._responses]
+        self._weights = self._find_all(filter(None, [roles.weights]), tables[::-1])
+        excluded, self._kept = (set(self._find_all(each)) for each in (roles.exclude, roles.keep))
+        ids = {(t, id_column(table, roles.id)) for t, table in enumerate(tables) if roles.id}
+        given = [*self._responses, *self._weights, *excluded, *self._kept]
+        for (t, j), count in Counter(given).most_common(1):
+            if count > 1:
+                raise InputError(
+                    f"'{tables[t].all_names[j]}' can be only one of the response, the weights,"
+                    " excluded and kept"
+                )
+        for t, j in self._find_all(roles.factor):
+            tables[t].factors.add(j)
+        if excluded:
+            names = [tables[t].all_names[j] for t, j in sorted(excluded)]
+            self._notes.append(f"excluded: {listed(names)}")
+        self._set_aside = {*given, *ids} - self._kept
+        if len(tables) > 1:
+            # A copy of the response among the predictors would only explain itself.
+            for _, j in self._responses:
+                copies = {(0, k) for k in matches(tables[0].names, tables[1].names[j])}
+                self._notes += [f"left out the predictor {tables[1].names[j]}"] * bool(
+                    copies - excluded
+                )
+                self._set_aside |= copies
+        self._predictors = [self._predictors_of(t) for t in range(len(tables))]
+        self._rows = join(
+            tables, list(map(self._prepare, range(len(tables)))), roles.id, self._notes
         )
-    if j in table.text and all(map(_FORMATTED_NUMBER.fullmatch, table.text[j].values())):
-        _require_numbers(table, j, "write it without units or separators, or --exclude the column")
 
-
-def _encode(
-    table: Table, predictors: list[int], rows: NDArray[np.bool_], notes: list[str]
-) -> tuple[Floats, list[str], list[int]]:
-    """X, its names, and each column's source. A factor's first level is the baseline."""
-    numbers, row_numbers = table.numbers[rows], np.flatnonzero(rows).tolist()
-    blocks, names, sources, labels, recoded = [], [], [], [], []
-    for j in predictors:
-        if j not in table.text:
-            blocks.append(numbers[:, j])
-            names.append(table.names[j])
-            sources.append(j)
-            continue
-        written = [table.text[j].get(i, "") for i in row_numbers]
-        folded = np.array([cell.casefold() for cell in written])
-        spelling = dict(zip(folded[::-1].tolist(), written[::-1], strict=True))
-        levels = sorted(filter(None, spelling))
-        if len(levels) == len(written):
-            labels.append(j)
-            continue
-        if len(levels) > MAX_LEVELS:
-            raise InputError(
-                f"column '{table.names[j]}' has {len(levels)} different texts, above the limit of"
-                f" {MAX_LEVELS} for a factor; --exclude it"
+    def _find_all(self, entries: Any, tables: list[Table] | None = None) -> list[tuple[int, int]]:
+        """Each name in the first of these tables that has it. A headerless column has a number."""
+        tables, found = tables or self._tables, []
+        for name in each_name(entries, [name for table in tables for name in table.all_names]):
+            spellings = [name, f"x{name}"] if name.isdigit() else [name]
+            table, name = next(
+                ((t, each) for each in spellings for t in tables if matches(t.all_names, each)),
+                (tables[0], name),
             )
-        recoded.append(j)
-        for level in levels[1:]:
-            blocks.append(np.where(folded == "", np.nan, folded == level))
-            names.append(f"{table.names[j]}={spelling[level]}")
-            sources.append(j)
-    if labels:
-        notes.append(f"left out, as every row has its own text: {_listed(table, labels)}")
-    if recoded:
-        notes.append(f"text factors became indicators: {_listed(table, recoded)}")
-    return np.array(blocks).T, names, sources
+            try:
+                found.append((self._tables.index(table), find(table.all_names, name)))
+            except InputError as error:
+                raise InputError(f"{table.path}: {error}") from None
+        return found
+
+    def _predictors_of(self, t: int) -> list[int]:
+        """Beside a matrix, and in the file of responses, a column is used only if it is kept."""
+        table = self._tables[t]
+        free = [j for j in range(len(table.names)) if (t, j) not in self._set_aside]
+        if t or table.matrix:
+            unused = [table.names[j] for j in free if (t, j) not in self._kept and table.names[j]]
+            self._notes += [f"not used from {table.path.name}: {listed(unused)}"] * bool(
+                t and unused
+            )
+            return [j for j in free if (t, j) in self._kept]
+        unnamed = {j for j in free if _ROW_LABELS.fullmatch(table.names[j])}
+        if count := sum(any(table.grid.strings(j)) for j in unnamed):
+            self._notes.append(f"left out {count} unnamed column(s), taken as row labels")
+        return [j for j in free if j not in unnamed]
+
+    def _prepare(self, t: int) -> int:
+        """Interpret the columns that are used, and count the rows of data."""
+        table, own = self._tables[t], [j for k, j in [*self._responses, *self._weights] if k == t]
+        if any(j >= len(table.names) for j in own):
+            raise InputError(f"{table.path}: a variant cannot be the response or the weights")
+        columns = np.array([*own, *self._predictors[t]], np.intp)
+        interpret(table, columns)
+        size = len(table.grid.lines) - count_summary_rows(table, columns)
+        self._notes[:0] = [f"{table.path.name}: " * bool(t) + note for note in table.notes]
+        return size
+
+    def datasets(self) -> Iterator[Dataset]:
+        if not self._responses:
+            yield self._on_rows(np.ones(len(self._rows[0]), bool))
+        groups: dict[bytes, list[tuple[str, Floats]]] = {}
+        for t, j in self._responses:
+            y = self._numbers((t, j), "is not a number; the response must be numeric")
+            groups.setdefault(np.isnan(y).tobytes(), []).append((self._tables[t].names[j], y))
+        for group in groups.values():
+            shared = self._on_rows(~np.isnan(group[0][1]))
+            used = np.isin(self._rows[-1], shared.rows)
+            for name, y in group:
+                if np.ptp(y[used]) == 0:
+                    raise InputError(
+                        f"{shared.table.path}: the response '{name}' is constant, so there is"
+                        " nothing to explain"
+                    )
+                yield replace(shared, y=y[used], response=name)
+            del shared  # before the next X is loaded
+
+    def _numbers(self, column: tuple[int, int], remedy: str) -> Floats:
+        cells = Cells(self._tables[column[0]], self._rows[column[0]], [column[1]])
+        cells.require_numbers(0, remedy)
+        return cells.numbers[:, 0]
+
+    def _on_rows(self, is_used: Mask) -> Dataset:
+        notes = [*self._notes]
+        notes += [f"left out {np.sum(~is_used):,} rows with no response"] * (not is_used.all())
+        weights = self._positive_weights(is_used, notes)
+        is_used = is_used if weights is None else is_used & (weights > 0)
+        learned, about_columns = self._learn(is_used)
+        is_complete = self._without_gaps(is_used, learned, notes)
+        if is_complete.sum() < is_used.sum():
+            is_used = is_complete
+            learned, about_columns = self._learn(is_used)
+        notes += about_columns
+        encoding, blocks = Encoding(), []
+        for cells, own, places in learned:
+            encoding.sources += own.sources
+            encoding.factors |= own.factors
+            blocks.append(cells.encoded(own, places))
+        X: Any = _filled(blocks[0] if len(blocks) == 1 else np.hstack(blocks))
+        first, alleles = self._tables[0], None
+        if matrix := first.matrix:
+            offset = len(first.names)
+            aside = [j - offset for t, j in self._set_aside if not t and j >= offset]
+            columns = np.delete(np.arange(len(matrix.names)), aside)
+            X = matrix.load(self._rows[0][is_used], columns, X, None)
+            encoding.sources += [matrix.names[j] for j in columns]
+            alleles = matrix.alleles and [matrix.alleles[j] for j in columns]
+            if n_missing := getattr(X, "n_missing", 0):
+                notes.append(f"filled {n_missing:,} missing calls with their variant's mean")
+        pairs = list(encoding.columns())
+        names = [name for _, name in pairs]
+        self._require_distinct(encoding.sources)
+        self._require_distinct(names)
+        kept_names = {self._tables[t].all_names[j] for t, j in self._kept}
+        kept = [j for j, (source, _) in enumerate(pairs) if source in kept_names]
+        weights = None if weights is None else weights[is_used]
+        table, rows = self._tables[-1], self._rows[-1][is_used]
+        return Dataset(X, names, encoding, alleles, kept, weights, notes, table, rows)
+
+    def _require_distinct(self, names: list[str]) -> None:
+        path = self._tables[0].path
+        if not names:
+            raise InputError(f"{path}: there are no predictor columns")
+        ((name, count),) = Counter(names).most_common(1)
+        if count > 1:
+            raise InputError(f"{path}: {count} columns are named '{name}'; give each its own name")
+
+    def _positive_weights(self, is_used: Mask, notes: list[str]) -> Floats | None:
+        for t, j in self._weights:
+            cells = Cells(self._tables[t], self._rows[t][is_used], [j])
+            cells.require_numbers(0, "is not a number; a weight must be one")
+            for row in np.flatnonzero(~(cells.numbers[:, 0] >= 0))[:1]:
+                raise cells.fault(row, 0, "a weight must be given, and cannot be negative")
+            weights = np.zeros(len(is_used))
+            weights[is_used] = cells.numbers[:, 0]
+            if zeros := np.count_nonzero(weights[is_used] == 0):
+                notes.append(f"left out {zeros:,} rows of weight 0")
+            return weights
+        return None
+
+    def _learn(self, is_used: Mask) -> tuple[list[_Learned], list[str]]:
+        """Each table's encoding on these rows, and notes on it."""
+        learned, notes = [], list[str]()
+        for t, table in enumerate(self._tables):
+            cells = Cells(table, self._rows[t][is_used], self._predictors[t])
+            kept = {j for k, j in self._kept if k == t}
+            learned.append((cells, *cells.learn(kept, self._has_intercept, notes)))
+        return learned, notes
+
+    def _without_gaps(self, is_used: Mask, learned: list[_Learned], notes: list[str]) -> Mask:
+        counts, is_complete = Counter[str](), np.ones(is_used.sum(), bool)
+        for cells, _, places in learned:
+            used = set(places)
+            gaps = {place: rows for place, rows in cells.gaps().items() if place in used}
+            for place, rows in gaps.items():
+                counts[cells.table.names[cells.columns[place]]] = len(rows)
+                is_complete[rows] = False
+            if gaps and self._missing == "error":
+                place = min(gaps, key=lambda each: gaps[each][0])
+                raise cells.fault(
+                    gaps[place][0], place,
+                    f"the value is missing ({counts.total():,} in all); choose --missing drop or"
+                    " --missing mean, or --exclude the column",
+                )  # fmt: skip
+        worst = listed([f"{name} ({count:,})" for name, count in counts.most_common()], 5)
+        is_used, hint = is_used.copy(), ""
+        if counts and self._missing == "drop":
+            is_used[is_used] = is_complete
+            notes.append(
+                f"left out {np.sum(~is_complete):,} rows with a missing predictor: {worst}"
+            )
+            hint = f". Most gaps are in {worst}; --exclude those, or pass --missing mean"
+        elif counts:
+            notes.append(
+                f"filled {counts.total():,} missing values with their column's mean: {worst}"
+            )
+        if is_used.sum() < _FEWEST_ROWS:
+            raise InputError(
+                f"{self._tables[0].path}: only {is_used.sum()} usable rows are left; at least"
+                f" {_FEWEST_ROWS} are needed{hint}"
+            )
+        return is_used
+
+
+def _filled(X: Floats) -> Floats:
+    """With each missing value at its column's mean."""
+    columns = np.flatnonzero(np.isnan(X.sum(axis=0)))
+    X = X.copy(order="F") if len(columns) else X
+    for column in (X[:, j] for j in columns):
+        is_gap = np.isnan(column)
+        column[is_gap] = 0.0 if is_gap.all() else column[~is_gap].mean()
+    return X

@@ -1,159 +1,119 @@
-"""Any supported file as named columns: numbers, with the text of the cells that are not."""
+"""Any supported file as named columns."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from functools import cached_property
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
 
 from puffer_sim.errors import InputError
-from puffer_sim.regression.arrays import Floats
-from puffer_sim.tables import cells
-from puffer_sim.tables.cells import Row, Sheet
-from puffer_sim.tables.numbers import parse_numbers
+from puffer_sim.regression.arrays import Indices
+from puffer_sim.tables import typed_files
+from puffer_sim.tables.delimited import read_delimited
+from puffer_sim.tables.grid import Grid
+from puffer_sim.tables.matrix_files import MatrixFile, PlinkFile, SparseFile
+from puffer_sim.tables.request import MAX_BYTES, Request, matches, too_large
 
-MAX_BYTES = 2 << 30
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "?", ".", "-")
-_CHUNK_CELLS = 1 << 20
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_OTHER_PROGRAMS = (".rds", ".rdata", ".sav", ".dta", ".sas7bdat", ".mat", ".h5", ".pkl", ".zip")
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
-    """`numbers` is NaN where a cell is missing or is text. `text[j][i]` holds the text."""
+    """If there is a `matrix`, it holds the predictors, and the grid only describes its rows."""
 
+    path: Path
+    request: Request
     names: list[str]
-    numbers: Floats
-    places: list[str]  # where each row is in the file, for messages
-    text: dict[int, dict[int, str]] = field(default_factory=dict)
+    grid: Grid
+    notes: list[str] = field(default_factory=list)
+    unit: str = "row"  # what the grid's `lines` count
+    separator: str | None = None
+    has_typed_text: bool = False  # whether the file says that its text is not numbers
+    factors: set[int] = field(default_factory=set)  # the columns that are declared to be
+    matrix: MatrixFile | None = None
+    is_bare: bool = False  # whether it holds only numbers, with no place for an identifier
+
+    @cached_property
+    def all_names(self) -> list[str]:
+        return self.names + (self.matrix.names if self.matrix else [])
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.grid.lines[row]}"
+
+    def places(self, rows: Indices) -> list[str]:
+        return [self.place(row) for row in rows.tolist()]
+
+    def fault(self, row: int, column: int, cause: str) -> InputError:
+        return InputError(f"{self.path}: {self.place(row)}, column '{self.names[column]}': {cause}")
 
 
-def read_table(
-    path: Path,
-    landmark: str | None = None,
-    *,
-    transpose: bool = False,
-    sheet: str | None = None,
-    encoding: str = "utf-8-sig",
-    decimal: str | None = None,
-) -> Table:
-    """`landmark` is the name of one variable, which shows where the header is."""
+def read_table(path: Path, request: Request) -> Table:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of 2 GiB; use PufferRegressor instead")
-    suffix = path.suffix.lower()
-    in_header = None if transpose else landmark
-    if suffix in (".npy", ".npz"):
-        return _from_arrays(path, transpose)
-    if suffix in (".parquet", ".pq"):
-        frame = _read_parquet(path)
-        if not transpose:
-            return _from_frame(frame)
-        rows = [frame.columns, *frame.cast(pl.String).fill_null("").rows()]
-        found = Sheet(Row(line, list(row)) for line, row in enumerate(rows))
-    elif suffix in _WORKBOOKS:
-        found = cells.workbook(path, in_header, sheet)
-    elif suffix in _TEXT:
-        found = cells.delimited(path, in_header, encoding)
-    else:
-        known = ", ".join((*_TEXT, *_WORKBOOKS, ".parquet", ".npy", ".npz"))
-        raise InputError(f"{path}: cannot read '{suffix}' files; the formats are {known}")
+        raise too_large(path)
     try:
-        return _from_sheet(found, transpose, decimal)
+        table = _read(path, request)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _from_sheet(sheet: Sheet, transpose: bool, decimal: str | None) -> Table:
-    rows, unit = _rectangle(sheet), "line" if sheet.separator else "row"
-    if transpose:
-        columns = zip(*(row.cells for row in rows), strict=True)
-        rows = (Row(at, list(each)) for at, each in enumerate(columns, 1) if "".join(each).strip())
-        unit = "column"
-    header = next(rows)
-    names, places, chunks = [name.strip() for name in header.cells], [], []
-    while group := list(islice(rows, max(_CHUNK_CELLS // len(names), 1))):
-        places += [f"{unit} {row.line}" for row in group]
-        flat = list(chain.from_iterable(row.cells for row in group))
-        chunks.append(pl.Series(flat, dtype=pl.String).str.strip_chars().str.replace("\u2212", "-"))
-    if not chunks:
-        raise InputError("there are no rows under the header")
-    written = pl.concat(chunks)
-    table = Table(
-        names, parse_numbers(written, sheet.separator, decimal).reshape(-1, len(names)), places
-    )
-    unparsed = np.flatnonzero(np.isnan(table.numbers))
-    for index, cell in zip(unparsed.tolist(), written.gather(unparsed), strict=True):
-        if cell.casefold() not in MISSING:
-            table.text.setdefault(index % len(names), {})[index // len(names)] = cell
+    if not len(table.grid.lines):
+        raise InputError(f"{path}: there are no rows under the header")
     return table
 
 
-def _rectangle(sheet: Sheet) -> Iterator[Row]:
-    """The rows at one width. Only empty cells at the end may be added or dropped."""
-    header, *first = list(islice(sheet.rows, 21))
-    names = header.cells
-    # R's write.table leaves out the header of the row labels.
-    if first and all(len(row.cells) == len(names) + 1 and row.cells[-1].strip() for row in first):
-        labels = [row.cells[0] for row in first]
-        are_labels = not any(re.fullmatch(r"[-+]?\d*[.,]\d+|-\d+", label) for label in labels)
-        names = ["", *names] if are_labels and len(set(labels)) == len(labels) else names
-    yield Row(header.line, names)
-    needed = max(index + 1 for index, name in enumerate(names) if name.strip())
-    for line, row in chain(first, sheet.rows):
-        if len(row) < needed or "".join(row[len(names) :]).strip():
-            raise InputError(
-                f"line {line} has {len(row)} cells, but the header on line {header.line} has"
-                f" {needed}; it starts with {row[0][:40]!r}"
-            )
-        yield Row(line, row if len(row) == len(names) else (row + [""] * len(names))[: len(names)])
-
-
-def _read_parquet(path: Path) -> pl.DataFrame:
-    try:
-        return pl.read_parquet(path, glob=False)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise InputError(f"{path} is not a readable Parquet file: {error}") from None
-
-
-def _from_frame(frame: pl.DataFrame) -> Table:
-    names = ["" if name.startswith("__index_level_") else name.strip() for name in frame.columns]
-    table = Table(names, np.empty(frame.shape), [f"row {i + 1}" for i in range(frame.height)])
-    for j, column in enumerate(frame):
-        if column.dtype.is_nested() or column.dtype == pl.Binary:
-            column = pl.Series([str(value) for value in column.to_list()])
-        is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
-        column = column if is_number else column.cast(pl.String).str.strip_chars()
-        table.numbers[:, j] = column.cast(pl.Float64, strict=False).to_numpy()
-        for i in () if is_number else np.flatnonzero(np.isnan(table.numbers[:, j])).tolist():
-            if (column[i] or "").casefold() not in MISSING:
-                table.text.setdefault(j, {})[i] = column[i]
-    return table
-
-
-def _from_arrays(path: Path, transpose: bool) -> Table:
-    """A matrix's columns are named after it and numbered from 1: x1, x2, ... in a .npy file."""
-    try:
-        loaded = np.load(path, allow_pickle=False)
-        arrays = {"x": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, OSError, EOFError, BadZipFile) as error:
-        raise InputError(f"{path} is not a readable NumPy file: {error}") from None
-    names, columns = list[str](), []
-    for name, array in arrays.items():
-        if array.dtype.kind not in "fiub" or array.ndim not in (1, 2):
-            raise InputError(f"{path}: '{name}' is not a vector or matrix of real numbers")
-        matrix = array[:, None] if array.ndim == 1 else array.T if transpose else array
-        names += (
-            [name] if matrix.shape[1] == 1 else [f"{name}{j + 1}" for j in range(matrix.shape[1])]
+def _read(path: Path, request: Request) -> Table:
+    suffix = path.suffix.lower()
+    if suffix == ".bed":
+        plink = PlinkFile(path)
+        return Table(path, request, *plink.samples(), unit="sample", matrix=plink)
+    if ".mtx" in path.suffixes[-2:]:
+        return _sparse(path, request)
+    if suffix in (".npy", ".npz"):
+        arrays = typed_files.load_arrays(path)
+        if {"format", "shape", "data"} <= arrays.keys():
+            return _sparse(path, request)
+        return Table(
+            path, request, *typed_files.read_arrays(arrays, request.transpose), is_bare=True
         )
-        columns.append(matrix.astype(float))
-    if len({len(matrix) for matrix in columns}) != 1:
-        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-        raise InputError(f"{path}: the arrays must have the same number of rows, but are: {shapes}")
-    return Table(names, np.hstack(columns), [f"row {i + 1}" for i in range(len(columns[0]))])
+    if suffix in _OTHER_PROGRAMS:
+        raise InputError(f"'{suffix}' files cannot be read; save the table as CSV or Parquet")
+    if suffix in (".parquet", ".pq"):
+        names, grid, declared = typed_files.read_parquet(path, request)
+        table = Table(path, request, names, grid, has_typed_text=True, factors=declared)
+    elif suffix in _WORKBOOKS:
+        table = Table(path, request, *typed_files.read_workbook(path, request))
+    else:
+        names, grid, separator, notes = read_delimited(path, request)
+        table = Table(path, request, names, grid, notes, "line", separator)
+    return _transposed(table) if request.transpose else table
+
+
+def _sparse(path: Path, request: Request) -> Table:
+    """A column that is wanted as a response or as weights moves from the matrix to the grid."""
+    file = SparseFile(path, request.transpose)
+    numbered = [f"x{name}" if name.isdigit() else name for name in request.wanted]
+    moved = sorted({j for name in numbered for j in matches(file.names, name)})
+    names, grid = (
+        [file.names[j] for j in moved],
+        Grid.of_numbers(file.matrix[:, moved].toarray() * 1.0),
+    )
+    others = np.delete(np.arange(len(file.names)), moved)
+    file.matrix, file.names = file.matrix[:, others], [file.names[j] for j in others]
+    return Table(path, request, names, grid, matrix=file, is_bare=True)
+
+
+def _transposed(table: Table) -> Table:
+    """The header becomes the first variable, and the first column becomes the names."""
+    grid, names = table.grid, [f"x{i + 1}" for i in range(len(table.grid.lines))]
+    has_names = table.request.header is not False
+    if has_names:
+        header = Grid.of_cells(pl.Series(table.names), [0], [True] * len(table.names))
+        grid = Grid.stacked([header, grid])
+        names = grid.strings(0)
+    grid = grid.transposed()
+    is_sample = grid.filled_rows()
+    is_sample[0] &= not has_names
+    grid = grid.rows(np.flatnonzero(is_sample))
+    return Table(table.path, table.request, names, grid, table.notes, "column", table.separator)

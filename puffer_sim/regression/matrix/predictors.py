@@ -31,10 +31,14 @@ class Predictors:
         self.covariates: Indices = np.array(sorted(set(covariates)), np.intp)
         self._spaces: dict[bool, RowSpace] = {}
         self._views: dict[tuple[bool, bool], Matrix] = {}
+        self.shared: dict[object, Any] = {}  # what later stages find out about X alone
 
     @classmethod
     def of(
-        cls, X: ArrayLike, sample_weight: ArrayLike | None = None, covariates: Sequence[int] = ()
+        cls,
+        X: ArrayLike | Storage,
+        sample_weight: ArrayLike | None = None,
+        covariates: Sequence[int] = (),
     ) -> "Predictors":
         """From a user's arrays, checked."""
         storage, weights = as_storage(X), None
@@ -96,6 +100,8 @@ class Predictors:
 
 
 def as_storage(X: Any) -> Storage:
+    if isinstance(X, Storage):
+        return X
     is_sparse = hasattr(X, "tocsc")
     array = X if is_sparse else as_numbers(X, "X")
     if array.ndim != 2:

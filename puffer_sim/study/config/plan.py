@@ -12,6 +12,7 @@ from puffer_sim.regression.select.methods import Method, PathMethod
 from puffer_sim.simulation.cell import Cell, Measurement
 from puffer_sim.simulation.draw import DataSettings
 from puffer_sim.simulation.metrics import Metric
+from puffer_sim.simulation.real_designs import File
 from puffer_sim.study.config import sweep
 from puffer_sim.study.config.keys import Keys, digest
 from puffer_sim.study.config.layout import STATISTICS, Layout, Series, Value, show
@@ -38,6 +39,11 @@ class Study:
     timeout: float | None
     modules: dict[str, str]  # the digest of each module that users' parts import
     unwatched: dict[str, str]  # the parts whose rows cannot be reused, and why
+
+    @property
+    def data_files(self) -> list[Path]:
+        designs = (cell.data.design for cell in self.cells)
+        return list({each.path for each in designs if isinstance(each, File)})
 
     def pick(self, where: Mapping[str, str], method: str | None) -> tuple[Cell, dict[int, Series]]:
         """The one cell with these parameter values, and the series of its chosen measurements."""

@@ -38,12 +38,12 @@ def run(
     if shard:
         pending &= in_shard(study, *shard)
     if not pending.any() and not writer.has_rows:
-        manifest.write(folder, layout, code, results.provenance, study.source)
+        manifest.write(folder, study, layout, code, results.provenance)
         return results
 
     def record(*, is_finished: bool) -> None:
         provenance = manifest.provenance(writer.started, is_finished=is_finished)
-        manifest.write(folder, layout, code, provenance, study.source, writer.run)
+        manifest.write(folder, study, layout, code, provenance, writer.run)
 
     record(is_finished=False)
     keys = results.keys

@@ -14,8 +14,9 @@ from threadpoolctl import threadpool_info
 from puffer_sim import __version__
 from puffer_sim.errors import InputError
 from puffer_sim.study.config.layout import Layout
+from puffer_sim.study.config.plan import Study
 from puffer_sim.study.config.source import shipped_configs
-from puffer_sim.study.store.files import write_whole
+from puffer_sim.study.store.files import require_not_inputs, write_whole
 
 FORMAT_VERSION = 2
 Manifest = dict[str, Any]
@@ -89,14 +90,15 @@ def provenance_of(folder: Path, run: str | None) -> Manifest:
 
 def write(
     folder: Path,
+    study: Study,
     layout: Layout,
     code: str,
     provenance: Manifest,
-    source: Path | None,
     run: str | None = None,
 ) -> None:
     """Make this the folder's study. A `run` keeps its own copy, which explains its rows later."""
-    earlier, fields = read(folder) or {}, layout.to_json()
+    require_not_inputs(outputs(folder, layout.name), study.data_files)
+    earlier, fields, source = read(folder) or {}, layout.to_json(), study.source
     manifest = {
         "format_version": FORMAT_VERSION,
         "code": code,

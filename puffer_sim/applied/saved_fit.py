@@ -1,0 +1,131 @@
+"""A fit's folder: its record in JSON, its table, its pictures and its page."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from puffer_sim import __version__
+from puffer_sim.applied.analysis import Analysis
+from puffer_sim.errors import InputError
+from puffer_sim.report.tables import as_csv
+from puffer_sim.study.store.files import write_whole
+from puffer_sim.tables.dataset import Missing
+from puffer_sim.tables.encoding import Encoding, Factor
+
+FORMAT_VERSION = 1
+FILES = ("coefficients.csv", "path.png", "fit.json", "inclusion.png", "report.html")
+
+
+class Recipe(BaseModel):
+    """All that a prediction needs. The lists of numbers have an entry for each column of X."""
+
+    sources: list[str]
+    factors: dict[str, Factor]
+    alleles: dict[str, tuple[str, str]]  # the counted one first
+    means: list[float]
+    coefficients: list[float]
+    intercept: float
+    chosen: dict[str, float]
+    chosen_intercept: float
+    missing: Missing
+    na: list[str]
+    id: str | None
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.sources, self.factors)
+
+
+def save(
+    analysis: Analysis, folder: Path, inputs: list[Path], options: dict[str, Any]
+) -> list[Path]:
+    """`inputs` are the files that were read, the predictors' first."""
+    from puffer_sim.applied import page, pictures
+
+    record = {
+        "format_version": FORMAT_VERSION,
+        **analysis.to_json(),
+        "file": inputs[0].name,
+        "sha256": _digest(inputs[0]),
+        "other_files": {path.name: _digest(path) for path in inputs[1:]},
+        "options": {k: v.name if isinstance(v, Path) else v for k, v in options.items()},
+        "version": __version__,
+        "recipe": _recipe(analysis, options).model_dump(),
+    }
+    table = analysis.table()
+    files = {
+        "coefficients.csv": as_csv(list(table), zip(*table.values(), strict=True)),
+        "path.png": pictures.path_plot(analysis),
+        "fit.json": json.dumps(record, indent=2).encode(),
+    }
+    if analysis.chosen.posterior:
+        files["inclusion.png"] = pictures.inclusion_plot(analysis)
+    else:
+        (folder / "inclusion.png").unlink(missing_ok=True)  # it would be another fit's
+    drawn = {"residuals.png": pictures.residual_plot(analysis), **files}
+    files["report.html"] = page.render(analysis, record, drawn).encode()
+    for name, content in files.items():
+        write_whole(folder / name, content)
+    return [folder / name for name in files]
+
+
+def subfolder(response: str, taken: Iterable[Path]) -> str:
+    """A name for one of several responses' folders that any file system can hold."""
+    name = re.sub(r"[^\w-]+", "_", response)[:80]
+    used = {path.name.casefold() for path in taken}
+    numbered = (f"{name}-{number}" for number in range(2, len(used) + 3))
+    return next(each for each in (name, *numbered) if each.casefold() not in used)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _recipe(analysis: Analysis, options: dict[str, Any]) -> Recipe:
+    dataset, chosen = analysis.dataset, analysis.chosen
+    storage, alleles = analysis.data.predictors.storage, dataset.alleles or []
+    n, p = storage.shape
+    coefs, intercept = chosen.predictive
+    return Recipe(
+        sources=dataset.encoding.sources,
+        factors=dataset.encoding.factors,
+        alleles=dict(zip(dataset.names[p - len(alleles) :], alleles, strict=True)),
+        means=storage.inner(np.full((1, n), 1 / n), np.zeros(p), True)[0].tolist(),
+        coefficients=coefs.tolist(),
+        intercept=intercept,
+        chosen={dataset.names[j]: float(chosen.coef[j]) for j in chosen.support},
+        chosen_intercept=chosen.intercept,
+        **{name: options[name] for name in ("missing", "na", "id")},
+    )
+
+
+def load(location: Path) -> Recipe:
+    """From a fit's folder, or its fit.json."""
+    path = location / "fit.json" if location.is_dir() else location
+    if not path.is_file():
+        inner = sorted(each.parent.name for each in location.glob("*/fit.json"))
+        hint = (
+            f"name one of its folders: {', '.join(inner)}" if inner else "make one with fit --out"
+        )
+        raise InputError(f"{location} holds no fit.json; {hint}")
+    try:
+        record = json.loads(path.read_bytes())
+        version = record.get("format_version", 0)
+        if version != FORMAT_VERSION:
+            remedy = "upgrade puffer-sim" if version > FORMAT_VERSION else "run the fit again"
+            raise InputError(f"{path} is from a release whose fits this one cannot apply; {remedy}")
+        recipe = Recipe.model_validate(record["recipe"])
+    except InputError:
+        raise
+    except (ValueError, ValidationError, KeyError, AttributeError, TypeError):
+        raise InputError(f"{path} is not a saved fit, or is damaged") from None
+    if not len(recipe.means) == len(recipe.coefficients) == len(list(recipe.encoding.columns())):
+        raise InputError(f"{path} is damaged: its lists differ in length")
+    return recipe

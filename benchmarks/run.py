@@ -25,6 +25,8 @@ SECTIONS = {
     "null": "selection.null_section",
     "doubt": "selection.doubt_section",
     "large": "selection.large_section",
+    "reading": "files.reading_section",
+    "genotypes": "files.genotypes_section",
     "components": "components.section",
     "figures": "commands.figures_section",
     "runner": "commands.runner_section",

@@ -68,6 +68,10 @@ def test_each_verdict(small):
     assert verdict(method="lasso", above=mean, where={"p": 50}) == ("inconclusive", False)
     assert verdict(method="lasso", above=mean, where={"p": 50}, over="each_draw")[1]
     assert verdict(near=0, within=1e-9, where={"p": {"max": 20}, "n": 30}) == ("reproduced", False)
+    se = results.summary.filter(p=50, method="lasso", metric="ic")["se"][0]
+    for margin, expected in [(-3, "reproduced"), (2, "inconclusive"), (4, "not reproduced")]:
+        one_cell = {"method": "lasso", "by": margin * se, "where": {"p": 50}}
+        assert verdict(above=mean, **one_cell)[0] == verdict(below=mean, **one_cell)[0] == expected
     assert verdict(below=1, where={"p": 7}) == ("missing", True)
     assert verdict(below="laso") == ("missing", True)
 
@@ -204,3 +208,11 @@ def test_a_strict_check_fails_on_an_inconclusive_claim(command, small):
     arguments = [small / "small.yaml", "--out", small, "--replicates", 30, "--set", claim]
     assert "1 inconclusive; 0 problems" in command("check", *arguments).stdout
     assert "1 inconclusive; 1 problems" in command("check", *arguments, "--strict", code=1).stdout
+
+
+@pytest.mark.parametrize(("band", "column"), [("se", "se"), ("sd", "sd_of_replicates")])
+def test_a_band_is_the_spread_that_was_asked_for(command, study, drawn, band, column):
+    command("run", study, *options(f"plot={{band: {band}, methods: lasso, metrics: l2_error}}"))
+    own = load_results("results/small").summary.filter(method="lasso", metric="l2_error")
+    heights = drawn[0].axes[0].collections[0].get_paths()[0].vertices[:, 1]
+    assert heights.max() == pytest.approx((own["mean"] + own[column]).max())

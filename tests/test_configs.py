@@ -166,3 +166,11 @@ def test_a_method_with_no_path_is_not_given_a_paths_metrics(study, command):
     assert {each.metric for each in series if each.method == "default"} == {"l2_error"}
     only_ic = ["--set", "methods.default=auto", "--set", "metrics=[ic]"]
     assert "default follows no path" in command("run", study, *only_ic, code=2).stderr
+
+
+def test_sizes_that_follow_other_settings(study):
+    def shape(*settings):
+        return load_study(study, overrides=settings).cells[0].data.shape
+
+    assert shape("data.p={same_as: n, times: 2.5}") == (30, 75)
+    assert shape("data.n={theta: 10}", "data.p=10") == (117, 10)  # 2 x 10 x 3 log 7, rounded up

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from subprocess import PIPE
 
@@ -52,6 +53,8 @@ def test_diagnose_sees_that_correlated_columns_need_preconditioning(command, pla
     output = command("diagnose", "data.csv", "--response", "y", "--signals", 6).stdout
     assert "150 distinct predictors, of rank 59" in output
     assert "Verdict: Preconditioning helps" in output
+    gains = re.findall(r"misses ([\d.]+), against ([\d.]+?)[.;]\s", output)
+    assert gains and all(float(best) < float(plain) for best, plain in gains)
     assert Path("results/diagnose-data/spectrum.png").exists()
 
 
@@ -116,16 +119,16 @@ def answer(command, *arguments):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["diagnose", "summary.csv", "--out", "."],
-        ["fit", "coefficients.csv", "--response", "y", "--out", "."],
-        ["fit", "data.csv", "--response", "y", "--response-file", "coefficients.csv", "--id", "g1", "--out", "."],
+        "diagnose summary.csv --out .",
+        "fit coefficients.csv --response y --out .",
+        "fit data.csv --response y --response-file coefficients.csv --id g1 --out .",
     ],
-)  # fmt: skip
+)
 def test_an_input_is_never_written_over(command, planted, arguments):
     content = Path("data.csv").read_bytes()
     for name in ("summary.csv", "coefficients.csv"):
         Path(name).write_bytes(content)
-    assert "is an input" in command(*arguments, code=2).stderr
+    assert "is an input" in command(*arguments.split(), code=2).stderr
     assert Path("summary.csv").read_bytes() == Path("coefficients.csv").read_bytes() == content
 
 
@@ -180,4 +183,10 @@ def test_the_page_stands_alone_and_keeps_names_as_text(command, write):
     command("fit", "data.csv", "--response", "y", "--out", "out")
     page = Path("out/report.html").read_text("utf-8")
     assert "&lt;b&gt;a" in page and "<b>" not in page
-    assert page.count('src="') == page.count('src="data:image/png') == 3 and "href" not in page
+    assert page.count('src="') == page.count('src="data:image/png') == 3 and "href=" not in page
+
+
+def test_diagnose_does_not_recommend_what_does_not_help(command, write):
+    X = np.random.default_rng(0).standard_normal((200, 12))
+    pd.DataFrame(X).add_prefix("g").to_csv("data.csv", index=False)
+    assert "does not clearly help" in command("diagnose", "data.csv", "--jobs", 1).stdout

@@ -20,21 +20,31 @@ from puffer_sim import fit_path
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/python-api.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/python-api.md", "docs/your-data.md"]
+)
 def test_the_examples_run(page, command, write):
     X, y, _ = equicorrelated(0, 40, 20)
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("data.csv", index=False)
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    script = []
+    script, printed = [], ""
     for language, code in blocks:
         if named := re.match(r"# (\w+\.\w+)\n", code):
             write(named[1], code)
+            if f"`python {named[1]}`" in (ROOT / page).read_text("utf-8"):
+                subprocess.run([sys.executable, named[1]], check=True)
+        elif language == "text":
+            # Digits depend on the libraries, but what is read and chosen must not.
+            shown, found = (re.sub(r"[-\d.%<>\s]+", " ", each) for each in (code, printed))
+            assert shown.strip() in found
         elif language == "python":
             script.append(code)
         else:
             for line in code.splitlines():
                 program, *arguments = shlex.split(line, comments=True)
-                assert program == "make" or command(*arguments).stdout
+                if program != "make":
+                    printed = command(*arguments).stdout
+                    assert printed
     subprocess.run([sys.executable, write("script.py", "\n".join(script))], check=True)
 
 

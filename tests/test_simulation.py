@@ -243,3 +243,32 @@ def test_a_value_says_if_its_fit_stopped_early(metric, method, expected):
 def test_only_a_path_has_a_preconditioned_problem():
     with pytest.raises(InputError, match="follows a path"):
         measure("ic", draw(), kind="auto")
+
+
+def test_the_one_standard_error_rule_picks_smaller_models():
+    def sizes(one_se):
+        method = Method.parse({"selector": {"kind": "cv", "one_se": one_se}})
+        draws = (Data(*equicorrelated(seed, 60, 40, sigma=4)[:2]) for seed in range(8))
+        return np.array([len(method.apply(data).model.support) for data in draws])
+
+    assert (sizes(True) <= sizes(False)).all() and (sizes(True) < sizes(False)).any()
+
+
+def test_selected_signs_needs_more_than_the_support():
+    class Opposite(Method):
+        def fit(self, X, y):
+            return -drawn.beta
+
+    drawn = draw()
+    trial = Trial(drawn, Opposite().apply(drawn.data))
+    assert [Metric.parse(m).measure(trial) for m in ("support_recovery", "selected_signs")] == [
+        1,
+        0,
+    ]
+
+
+def test_theorem_1s_bound_follows_its_formula():
+    drawn, selector = draw(p=4), {"kind": "fixed_lambda", "value": 0.6}
+    smallest = np.linalg.svd(drawn.data.X, compute_uv=False)[-1]
+    found = measure("theorem1_bound", drawn, preconditioner="puffer", selector=selector, **RAW)
+    assert 0 < found == pytest.approx(1 - 8 * np.exp(-((0.6 * smallest) ** 2) / 2))

@@ -146,3 +146,24 @@ def test_a_config_finds_the_rows_that_another_release_stored_for_its_plugin(comm
     text = SMALL_STUDY.replace("selector:", "  bad: fragile\nplugins: parts.py\nselector:")
     status = command("status", write("small.yaml", text), "--out", "old").stdout
     assert status.split("\nall")[-1].split()[2] == "0"
+
+
+def test_a_merge_brings_an_earlier_copy_up_to_date(run, command):
+    run()
+    (part,) = parts.paths(Path("out"))
+    shutil.copytree("out", "early")
+    Path("early/rows", part.name).write_bytes(parts.sealed(pl.read_parquet(part)[:5]))
+    for source in ("early", "out", "early"):
+        command("merge", source, "--out", "merged")
+    assert stored("merged") == 32
+
+
+def test_rows_from_other_code_are_not_inherited(run, write):
+    expected = run(folder="results/small").summary
+    (part,) = parts.paths(Path("results/small"))
+    part.write_bytes(
+        parts.sealed(pl.read_parquet(part).with_columns(code=pl.lit("old"), value=9.0))
+    )
+    child = run(folder="results/child", config=write("child.yaml", "extends: small"))
+    assert_frame_equal(child.summary, expected)
+    assert stored("results/child") == 32

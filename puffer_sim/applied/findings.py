@@ -67,8 +67,8 @@ def sentences(analysis: Analysis) -> Iterator[str]:
 def _about_the_model(analysis: Analysis, found: Posterior) -> Iterator[str]:
     dataset = analysis.dataset
     yield (
-        "The probability is that a column has an effect of its own. Those with a coefficient are"
-        " chosen, and it is in the data's units. The plain Lasso's choice is there to compare."
+        "Each probability is the chance that the column has an effect of its own. The chosen"
+        " columns have a coefficient, in the data's units. The plain Lasso's choice is beside them."
     )
     if dataset.alleles:
         yield "A variant's coefficient is for each copy of the first allele in the .bim file."
@@ -91,4 +91,5 @@ def _about_the_model(analysis: Analysis, found: Posterior) -> Iterator[str]:
         )
     if outliers := analysis.outliers():
         places = listed(outliers, _MOST_NAMED)
-        yield f"Outlying responses were given little weight ({len(outliers)}): {places}."
+        where = f"{places} of {dataset.table.path.name}"
+        yield f"Outlying responses were given little weight ({len(outliers)}): {where}."

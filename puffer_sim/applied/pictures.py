@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from puffer_sim.applied.analysis import Analysis
 from puffer_sim.regression.arrays import Floats, reciprocal
+from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.tails import robust_sd
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.select.fit import PathFit
@@ -17,14 +18,21 @@ from puffer_sim.report.style import BLUE, GREY, RED, house_style, plain_numbers,
 
 _MOST_NAMED, _MOST_BARS = 12, 25  # more would not be legible
 _MOST_POINTS = 4000
+_EDGE = 1.6  # of the residual plot, in the largest residual that is not an outlier
 _LARGEST_PUFFER = 2000  # rows or columns; past it, the picture would take longer than the fit
 
 
 def path_plot(analysis: Analysis) -> bytes:
     """The plain Lasso's path beside the chosen one, or beside the Puffer Lasso's."""
-    dataset, chosen, lasso = analysis.dataset, analysis.chosen, analysis.lasso
-    kind = "puffer" if min(chosen.data.n, chosen.data.p) <= _LARGEST_PUFFER else "sketched"
-    fit = chosen.path_fit or PathMethod.parse({"preconditioner": kind}).apply(chosen.data)
+    dataset, chosen, data = analysis.dataset, analysis.chosen, analysis.chosen.data
+    fits, title = [analysis.lasso.path_fit, chosen.path_fit], f"Paths for {dataset.response}"
+    if chosen.posterior:
+        if analysis.is_outlier.any():
+            is_ordinary = (~analysis.is_outlier).astype(float)
+            data = Data(analysis.data.predictors.reweighted(is_ordinary), analysis.data.y)
+            title += ", without the outliers"
+        kind = "puffer" if min(data.n, data.p) <= _LARGEST_PUFFER else "sketched"
+        fits = [PathMethod.parse({"preconditioner": each}).apply(data) for each in ("none", kind)]
     Z = chosen.data.predictors.matrix()
     spreads = reciprocal(Z.scale) / Z.space.spread
     picked = np.setdiff1d(chosen.support, dataset.kept).astype(int)
@@ -33,11 +41,11 @@ def path_plot(analysis: Analysis) -> bytes:
         figure = Figure(figsize=(9, 4), layout="constrained")
         panels: Any = figure.subplots(1, 2, sharey=True)
         handles: dict[int, Any] = {}
-        for panel, each in zip(panels, (lasso.path_fit, fit), strict=True):
+        for panel, each in zip(panels, fits, strict=True):
             assert each is not None
             handles |= _draw_path(panel, each, spreads, named, max(2 * len(picked), 30))
         panels[0].set_ylabel("Coefficient \u00d7 sd of its column")
-        figure.suptitle(f"Paths for {dataset.response}; chosen columns in colour")
+        figure.suptitle(f"{title}; chosen columns in colour")
         if handles:
             labels = [dataset.names[j][:40] for j in handles]
             figure.legend(list(handles.values()), labels, loc="outside right center")
@@ -74,17 +82,25 @@ def residual_plot(analysis: Analysis) -> bytes:
     with house_style():
         figure = Figure(figsize=(9, 3.4), layout="constrained")
         left, right = figure.subplots(1, 2, sharey=True)
-        for rows, color in ((~analysis.is_outlier & is_shown, BLUE), (analysis.is_outlier, RED)):
-            label = "outlier" if color == RED and rows.any() else None
-            left.plot(fitted[rows], residuals[rows], "o", color=color, alpha=0.6, label=label)
-            right.plot(quantiles[rows], residuals[rows], "o", color=color, alpha=0.6)
+        # A gross error would flatten all the other points, so it is drawn at the edge.
+        limit = _EDGE * np.abs(residuals[~analysis.is_outlier]).max() or 1.0
+        is_beyond, drawn = np.abs(residuals) > limit, np.clip(residuals, -limit, limit)
+        look: dict[str, Any]
+        for rows, look in (
+            (~analysis.is_outlier & is_shown, {"color": BLUE, "marker": "o", "alpha": 0.6}),
+            (analysis.is_outlier & ~is_beyond, {"color": RED, "marker": "o", "label": "outlier"}),
+            (is_beyond, {"color": RED, "marker": "D", "label": "outlier beyond the axis"}),
+        ):
+            if rows.any():
+                left.plot(fitted[rows], drawn[rows], linestyle="none", **look)
+                right.plot(quantiles[rows], drawn[rows], linestyle="none", **look | {"label": ""})
         left.axhline(0, color=GREY, linewidth=0.9)
         middle, ends = np.median(residuals), np.array([quantiles.min(), quantiles.max()])
         right.plot(ends, middle + robust_sd(residuals - middle) * ends, color=GREY, linewidth=0.9)
         left.set(xlabel=f"Fitted {analysis.dataset.response}", ylabel="Residual")
         right.set(xlabel="Normal quantile")
         if analysis.is_outlier.any():
-            left.legend()
+            figure.legend(loc="outside lower center", ncols=2)
         return render(figure, "png")[0]
 
 

@@ -139,7 +139,8 @@ class Cells:
             name = self.table.names[j]
             if j in self.table.factors or (self.has_text(place) and self._is_words(place)):
                 counts = Counter(self.words(place).values())
-                if len(counts) == counts.total() > 2 and j not in self.table.factors:
+                is_unique = len(set(map(str.casefold, counts))) == counts.total() > 2
+                if is_unique and j not in self.table.factors:
                     labels.append(name)
                     continue
                 factor = self._factor(j, counts, j in kept, has_intercept)

@@ -91,7 +91,7 @@ class GenotypeStorage(Storage):
     def _strips(self, center: Floats, n_vectors: int = 1) -> Iterator[tuple[slice, Floats]]:
         """(X - center)' in pieces. BLAS repacks the vectors for each, so more need wider ones."""
         n, p = self.shape
-        buffer = np.empty((min(max(_STRIP_ENTRIES // n, 8 * n_vectors), p), n))
+        buffer = np.empty((min(max(_STRIP_ENTRIES // n, 8 * n_vectors), p or 1), n))
         for start in range(0, p, len(buffer)):
             indices = np.arange(start, min(start + len(buffer), p))
             self._decode(indices, center[indices], buffer[: len(indices)])

@@ -53,6 +53,7 @@ def assert_clean(dataset):
         CLEAN.replace("1200.5", "1\u00a0200.5"),
         ",y,age,dose mg\na,1.5,30,0.25\nb,-2.25,41,1200.5\n"
         "c,3,52,0.125\nd,4.75,63,7\nTotal,7,186,1\n",
+        CLEAN.replace("\n", ",\n").replace("mg,", "mg,unused"),
         CLEAN + "NA,1,2\n,3,\n",
     ],
 )
@@ -69,6 +70,7 @@ def test_other_formats(write):
     pl.DataFrame(frame.to_dict("list")).write_parquet("data.parquet")
     assert_clean(read_dataset(Path("data.parquet"), "y"))
     assert_clean(read(write, frame.T.to_csv(), transpose=True))
+    assert_clean(read(write, frame.assign(Total=frame.sum(axis=1)).T.to_csv(), transpose=True))
     np.savez("data.npz", X=frame.to_numpy()[:, 1:], y=frame["y"])
     np.save("data.npy", frame.to_numpy())
     for dataset in (read_dataset(Path("data.npz"), "y"), read_dataset(Path("data.npy"), "x1")):
@@ -102,6 +104,7 @@ def test_missing_predictors_need_a_policy(write):
         ('y,a\n1,"1,200"\n2,"3,400"\n3,5\n', ["--decimal"]),
         ("y;a\n1;1.200\n2;3.400\n3;5\n", ["--decimal"]),
         ("y,a\n1,5%\n2,7%\n3,9%\n", ["line 2", "'5%'"]),
+        ("party,v,w\nd,y,n\nr,n,y\nd,y,y\nr,n,n\n", ["unknown column 'y'"]),
         ("y,a\n", ["no table"]),
         ("", ["no table"]),
     ],
@@ -188,6 +191,7 @@ def test_no_row_vanishes_between_paired_quotes(write, last):
         ("Max,8,1,64\nMin,1,1,1", 8),
         (",36,8,204", 8),
         ("Max,3,1,7", 9),
+        ("Mean Machine,3,1,7", 9),
         ("Source: a survey", 8),
     ],
 )
@@ -202,6 +206,7 @@ def test_summary_rows_go_and_a_person_called_max_stays(write, foot, rows):
         ("AA Aa aa AA", ["g=AA", "g=Aa", "g=aa"]),
         ("A a a A", ["g=a"]),
         ("no Yes NO yes", ["g=Yes"]),
+        ("caf\u00e9 bar cafe\u0301 Bar.", ["g=caf\u00e9"]),
         ("+ - - +", ["g=+"]),
     ],
 )

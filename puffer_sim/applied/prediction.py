@@ -14,7 +14,7 @@ from puffer_sim.tables.encoding import Cells, Encoding
 from puffer_sim.tables.joining import id_column, join
 from puffer_sim.tables.numbers import interpret
 from puffer_sim.tables.request import Request, find, folded
-from puffer_sim.tables.summary_rows import count_summary_rows
+from puffer_sim.tables.summary_rows import count_data_rows
 from puffer_sim.tables.table import Table, read_table
 
 
@@ -40,7 +40,7 @@ def predict(
         dashed = [j for name, j in own.items() if j in table.factors and terms.has_dash(name)]
         used = np.array(list(own.values()), np.intp)
         interpret(table, used, dashed)
-        sizes.append(len(table.grid.lines) - count_summary_rows(table, used))
+        sizes.append(count_data_rows(table.grid, used, table.notes))
     notes = [note for table in tables for note in table.notes]
     rows = join(tables, sizes, id_name, notes)
     values = np.full(len(rows[0]), recipe.intercept)

@@ -16,7 +16,7 @@ from puffer_sim.tables.encoding import Cells, Encoding
 from puffer_sim.tables.joining import id_column, join
 from puffer_sim.tables.numbers import interpret
 from puffer_sim.tables.request import Request, each_name, find, listed, matches
-from puffer_sim.tables.summary_rows import count_summary_rows
+from puffer_sim.tables.summary_rows import count_data_rows
 from puffer_sim.tables.table import Table, read_table
 
 Missing = Literal["error", "drop", "mean"]
@@ -163,7 +163,7 @@ class _Builder:
             raise InputError(f"{table.path}: a variant cannot be the response or the weights")
         columns = np.array([*own, *self._predictors[t]], np.intp)
         interpret(table, columns)
-        size = len(table.grid.lines) - count_summary_rows(table, columns)
+        size = count_data_rows(table.grid, columns, table.notes)
         self._notes[:0] = [f"{table.path.name}: " * bool(t) + note for note in table.notes]
         return size
 

@@ -51,7 +51,9 @@ def read_delimited(path: Path, request: Request) -> Delimited:
             f"it is not {request.encoding.removesuffix('-sig')} text; save it as UTF-8, or name its"
             " encoding, such as --encoding cp1252 or --encoding utf-16"
         ) from None
-    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        if getattr(error, "errno", None):
+            raise  # the machine's fault, and not the file's
         raise InputError(f"it cannot be decompressed: {error}") from None
 
 
@@ -154,8 +156,9 @@ class _Body:
             n_lines = int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))) + 1
             piece = self._typed(block, line, n_lines) or self._split(block, line, n_lines)
             if piece is None:
-                rest = (io.TextIOWrapper(each, "utf-8") for each in (io.BytesIO(block), stream))
-                yield from self._carefully(chain.from_iterable(rest), line, path)
+                with io.TextIOWrapper(stream, "utf-8") as rest:
+                    lines = chain(io.StringIO(block.decode(), newline=None), rest)
+                    yield from self._carefully(lines, line, path)
                 return
             yield piece
             line += n_lines

@@ -12,14 +12,15 @@ import polars as pl
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.tables.numbers import UNCLEAR
-from puffer_sim.tables.request import listed
+from puffer_sim.tables.request import folded, listed
 from puffer_sim.tables.table import Table
 
 MAX_LEVELS = 100
 _MOST_DOSES = 10  # a column like "5 mg" with more values than this is a measurement
 _NUMBER = r"[-+($\u20ac\u00a3<>~ ]*\d[\d.,'\s]*"
 _FORMATTED = re.compile(rf"{_NUMBER}([eE][-+]?\d+)?[%)$\u20ac\u00a3 ]*-?")
-_WITH_UNIT = re.compile(rf"{_NUMBER}((?:[^\W\d]|\u00b0)[\w/\u00b0^.]{{0,9}})")
+# A whole number with one letter stuck to it, such as 12a, is more likely a label.
+_WITH_UNIT = re.compile(rf"(?!\d+[A-Za-z]$){_NUMBER}((?:[^\W\d]|\u00b0)[\w/\u00b0^.]{{0,9}})")
 _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1)+|[a-z]", re.IGNORECASE)
 _MIXED = (
     "is not a number, but other cells of the column are. Mend it, name it with --na, or pass the"
@@ -40,7 +41,7 @@ class Factor(NamedTuple):
     ignores_case: bool
 
     def key(self, cell: str) -> str:
-        return cell.casefold() if self.ignores_case else cell
+        return folded(cell).rstrip(".") if self.ignores_case else cell
 
 
 @dataclass
@@ -134,12 +135,15 @@ class Cells:
         self, kept: set[int], has_intercept: bool, notes: list[str]
     ) -> tuple[Encoding, list[int]]:
         """The encoding, and the places of the columns that it uses."""
-        encoding, used, labels, merged = Encoding(), [], [], []
+        encoding, used, labels, merged, empty = Encoding(), [], [], [], []
         for place, j in enumerate(self.columns):
             name = self.table.names[j]
+            if self._is_empty(place):
+                empty.append(name)
+                continue
             if j in self.table.factors or (self.has_text(place) and self._is_words(place)):
                 counts = Counter(self.words(place).values())
-                is_unique = len(set(map(str.casefold, counts))) == counts.total() > 2
+                is_unique = len(set(map(folded, counts))) == counts.total() > 2
                 if is_unique and j not in self.table.factors:
                     labels.append(name)
                     continue
@@ -151,12 +155,17 @@ class Cells:
             encoding.sources.append(name)
             used.append(place)
         for what, names in [
+            ("left out, as they are empty", empty),
             ("left out, as every row has its own text", labels),
             ("text factors became indicators", list(encoding.factors)),
             ("levels that differ only in case count as one (--factor keeps them apart)", merged),
         ]:
             notes += [f"{what}: {listed(names)}"] * bool(names)
         return encoding, used
+
+    def _is_empty(self, place: int) -> bool:
+        has_no_text = not self._is_plain[place] and not self.has_text(place)
+        return has_no_text and bool(np.isnan(self.numbers[:, place]).all())
 
     def _is_words(self, place: int) -> bool:
         """Numbers among words, or dressed as words, are a mistake."""

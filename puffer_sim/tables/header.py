@@ -55,8 +55,12 @@ class Top:
         if not request.transpose and not request.header:
             self._require_no_data_through(first)
         if start is None:
-            raise InputError(unknown("column", request.landmark, filter(None, self._names(first))))
+            raise self._no_landmark(first)
         return Header(self._with_row_labels(start), start + 1, start)
+
+    def _no_landmark(self, index: int) -> InputError:
+        names = filter(None, self._names(index))
+        return InputError(unknown("column", self._request.landmark, names))
 
     def _locate(self) -> int | None:
         landmark = self._request.landmark
@@ -97,6 +101,8 @@ class Top:
     def _require_no_data_through(self, last: int) -> None:
         for index in (i for i in self._full if i <= last and self._is_data(i)):
             line = self.rows[index].line
+            if self._full[0] < index < last:
+                raise self._no_landmark(max(i for i in self._full if i < index))
             if index < last:
                 raise InputError(
                     f"line {line} looks like data, but the header is below it, on line"
@@ -133,10 +139,11 @@ class Top:
 
 
 def _are_names(numbers: list[str], under: list[str]) -> bool:
-    """Column numbers from 0, a long run in order, or identifiers above measurements."""
+    """Column numbers from 0, years, a long run in order, or identifiers above measurements."""
     if len(set(numbers)) < len(numbers) or len(numbers) < 2:
         return False
-    if numbers == [str(j) for j in range(len(numbers))]:
+    first = int(numbers[0]) if re.fullmatch(r"0|(19|20)\d\d", numbers[0]) else None
+    if first is not None and numbers == [str(first + j) for j in range(len(numbers))]:
         return True
     keys = [(len(each.partition(".")[0]), each) for each in numbers]
     if len(numbers) >= _FEWEST_IN_ORDER and sorted(keys) in (keys, keys[::-1]):

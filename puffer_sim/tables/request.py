@@ -1,5 +1,6 @@
 """What a user has said about how to read a file."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,7 +44,7 @@ def too_large(path: Path) -> InputError:
 
 
 def folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def matches(names: Sequence[str], name: str) -> list[int]:

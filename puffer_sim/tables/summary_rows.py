@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from puffer_sim.regression.arrays import Floats, Indices
-from puffer_sim.tables.table import Table
+from puffer_sim.tables.grid import Grid
 
 _DEEPEST = 12
-_SURE = re.compile(r"(grand |sub|overall |column )?(totals?|sum|mean|average)\b.{0,20}", re.I)
-# These can also be a name or a state, so the numbers must bear them out.
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
+_MEAN = re.compile(r"(grand )?(mean|average):?", re.I)
+# These can also be a name, a state or a level, so the numbers must bear them out.
 _POSSIBLE = re.compile(
-    r"(avg|median|m(in|ax)(imum)?|count|n|s\.?[de]|sem|st[d.\s]*(dev|err)\w*|std|standard \w+"
+    r"(grand |sub|overall |column )?(totals?|sum|mean|average)\b.{0,20}"
+    r"|(avg|median|m(in|ax)(imum)?|count|n|s\.?[de]|sem|st[d.\s]*(dev|err)\w*|std|standard \w+"
     r"|var(iance)?|range|all|overall|summe|gesamt|mittelwert|somme|moyenne)[.:]?",
     re.I,
 )
@@ -21,34 +24,42 @@ _COLUMNS_CHECKED = 20
 _FEWEST_FOR_UNLABELLED = 6  # rows above; with fewer, a sum can turn up by chance
 
 
-def count_summary_rows(table: Table, columns: Indices) -> int:
-    """How many there are. A note on the table says which. `columns` have been interpreted."""
-    grid, n = table.grid, len(table.grid.lines)
-    labels = _labels(table)
-    first = n
-    while first - 1 in labels:
-        first -= 1
+def count_data_rows(
+    grid: Grid, columns: Indices, notes: list[str], trusts_labels: bool = True
+) -> int:
+    """The rows above any summary, of which a note tells. `columns` have been interpreted."""
+    n, labels = len(grid.lines), _labels(grid)
     start = n
-    for row in range(first, n):
+    while start - 1 in labels:
+        start -= 1
+    while start < n:
         numbers = grid.numbers[:, columns[:_COLUMNS_CHECKED]]
-        if _SURE.fullmatch(labels[row]) or _summarises(numbers[row], numbers[:row]):
-            start = row
+        if (trusts_labels and labels[start].is_sure) or _summarises(
+            numbers[start], numbers[:start]
+        ):
             break
-    notes = [f"'{labels[row]}'" for row in range(start, n)]
-    if start > _FEWEST_FOR_UNLABELLED and _is_sum(table, columns, start - 1):
-        start, notes = start - 1, [f"the sums on {table.place(start - 1)}", *notes]
-    table.notes += [f"left out the summary at the foot: {', '.join(notes)}"] * bool(notes)
-    return n - start
+        start += 1
+    found = [f"'{labels[row].text}'" for row in range(start, n)]
+    if trusts_labels and start > _FEWEST_FOR_UNLABELLED and _is_sum(grid, columns, start - 1):
+        start, found = start - 1, ["a row of sums", *found]
+    notes += [f"left out the summary at the foot: {', '.join(found)}"] * bool(found)
+    return start
 
 
-def _labels(table: Table) -> dict[int, str]:
+class _Label(NamedTuple):
+    text: str
+    is_sure: bool
+
+
+def _labels(grid: Grid) -> dict[int, _Label]:
     """The last rows that have a summary's label, which no other row of that column has."""
-    text, labels = table.grid.text, {}
-    last = text.filter(pl.col("row") >= max(len(table.grid.lines) - _DEEPEST, 1))
+    last, labels = grid.text.filter(pl.col("row") >= max(len(grid.lines) - _DEEPEST, 1)), {}
     for row, column, cell in last.filter(pl.col("cell").str.len_chars() < 40).iter_rows():
-        is_label = _SURE.fullmatch(cell) or _POSSIBLE.fullmatch(cell)
-        if is_label and len(text.filter(column=column, cell=cell)) == 1:
-            labels[row] = cell
+        if _POSSIBLE.fullmatch(cell):
+            others = grid.text.filter(column=column)["cell"]
+            is_sure = _TOTAL.fullmatch(cell) or (_MEAN.fullmatch(cell) and others.is_unique().all())
+            if (others == cell).sum() == 1:
+                labels[row] = _Label(cell, bool(is_sure))
     return labels
 
 
@@ -69,9 +80,9 @@ def _statistics(above: Floats) -> Iterator[Floats]:
         yield statistic(above, axis=0)
 
 
-def _is_sum(table: Table, columns: Indices, row: int) -> bool:
+def _is_sum(grid: Grid, columns: Indices, row: int) -> bool:
     """An unlabelled row that holds each column's sum, as a spreadsheet's AutoSum leaves."""
-    numbers, matched = table.grid.numbers, 0
+    numbers, matched = grid.numbers, 0
     for j in columns[np.isfinite(numbers[row, columns])][:_COLUMNS_CHECKED]:
         value, above = numbers[row, j], numbers[:row, j]
         if not np.isclose(value, np.nansum(above), rtol=1e-3):

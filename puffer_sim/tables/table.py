@@ -14,6 +14,7 @@ from puffer_sim.tables.delimited import read_delimited
 from puffer_sim.tables.grid import Grid
 from puffer_sim.tables.matrix_files import MatrixFile, PlinkFile, SparseFile
 from puffer_sim.tables.request import MAX_BYTES, Request, matches, too_large
+from puffer_sim.tables.summary_rows import count_data_rows
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OTHER_PROGRAMS = (".rds", ".rdata", ".sav", ".dta", ".sas7bdat", ".mat", ".h5", ".pkl", ".zip")
@@ -111,7 +112,11 @@ def _transposed(table: Table) -> Table:
     if has_names:
         header = Grid.of_cells(pl.Series(table.names), [0], [True] * len(table.names))
         grid = Grid.stacked([header, grid])
-        names = grid.strings(0)
+        # A variable may well be called Total or Mean, so only its numbers can make it a summary.
+        notes, samples = list[str](), np.arange(1, len(table.names))
+        size, names = count_data_rows(grid, samples, notes, trusts_labels=False), grid.strings(0)
+        if notes and not any(matches(names[size:], name) for name in table.request.wanted):
+            grid, names, table.notes = grid.rows(np.arange(size)), names[:size], table.notes + notes
     grid = grid.transposed()
     is_sample = grid.filled_rows()
     is_sample[0] &= not has_names

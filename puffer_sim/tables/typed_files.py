@@ -96,8 +96,8 @@ def load_arrays(path: Path) -> dict[str, Any]:
     try:
         loaded = np.load(path, allow_pickle=False)
         return {"x": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, OSError, EOFError, BadZipFile) as error:
-        raise InputError(f"it is not a readable NumPy file: {error}") from None
+    except (ValueError, OSError, EOFError, BadZipFile):
+        raise InputError("it is not a NumPy file of numeric arrays, or is damaged") from None
 
 
 def read_arrays(arrays: dict[str, Any], transpose: bool) -> tuple[list[str], Grid, list[str]]:

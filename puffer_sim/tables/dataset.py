@@ -207,7 +207,8 @@ class _Builder:
             encoding.sources += own.sources
             encoding.factors |= own.factors
             blocks.append(cells.encoded(own, places))
-        X: Any = _filled(blocks[0] if len(blocks) == 1 else np.hstack(blocks))
+        X: Any = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+        X = _filled(X) if self._missing == "mean" else X
         first, alleles = self._tables[0], None
         if matrix := first.matrix:
             offset = len(first.names)

@@ -11,7 +11,9 @@ import io
 import lzma
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -29,8 +31,8 @@ DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma
 # Commas occur inside numbers and spaces inside names, so each wins only if it fits better.
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _TOP_BYTES, _FEWEST_TOP_ROWS = 1 << 18, 6  # a few rows of a wide file are enough
-_BLOCK_BYTES = 1 << 24
-_SPLIT_BYTES = 1 << 21  # splitting takes about ten times a block's size in memory
+_BLOCK_BYTES, _BLOCKS_AHEAD = 1 << 23, 2
+_SPLIT_BYTES = 1 << 20  # splitting takes about ten times a block's size in memory
 _WIDEST_TYPED = 1000  # columns; each costs Polars' typed reader time and memory of its own
 _BATCH_CELLS = 1 << 18
 
@@ -136,7 +138,7 @@ class _Body:
         # Where commas may be decimal marks, a point may not be, so no cell is typed here.
         has_commas = any(re.search(r"\d,\d", "\0".join(cells)) for cells in sample)
         doubts_points = has_commas or separator == ";" or request.decimal == ","
-        self._is_verbatim = [each or doubts_points for each in request.is_verbatim(names)]
+        self._is_verbatim = np.array(request.is_verbatim(names)) | doubts_points
         self._schema = None
         if self._width <= _WIDEST_TYPED:
             rows = [cells for cells in sample if len(cells) == self._width]
@@ -149,19 +151,37 @@ class _Body:
             self._schema |= {str(j): pl.String for j in np.flatnonzero(self._is_verbatim)}
 
     def pieces(self, stream: IO[bytes], line: int, path: Path) -> Iterator[Grid]:
+        # While Polars parses a block, the next is read and the last is copied out.
+        with ThreadPoolExecutor(_BLOCKS_AHEAD) as threads:
+            started = (
+                (offset, first, threads.submit(self._quickly, block, first, n_lines))
+                for offset, block, first, n_lines in self._blocks(stream, line, path)
+            )
+            waiting = deque(islice(started, _BLOCKS_AHEAD))
+            while waiting:
+                waiting.extend(islice(started, 1))
+                offset, first, parsed = waiting.popleft()
+                if (piece := parsed.result()) is None:
+                    stream.seek(offset)
+                    with io.TextIOWrapper(stream, "utf-8") as lines:
+                        yield from self._carefully(lines, first, path)
+                    return
+                yield piece
+
+    def _blocks(
+        self, stream: IO[bytes], line: int, path: Path
+    ) -> Iterator[tuple[int, bytes, int, int]]:
+        """Whole lines, with their offset, the number of the first, and how many there are."""
         while block := stream.read(_BLOCK_BYTES if self._schema else _SPLIT_BYTES):
             block += stream.readline(MAX_BYTES)
             if stream.tell() > MAX_BYTES:
                 raise too_large(path)
             n_lines = int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))) + 1
-            piece = self._typed(block, line, n_lines) or self._split(block, line, n_lines)
-            if piece is None:
-                with io.TextIOWrapper(stream, "utf-8") as rest:
-                    lines = chain(io.StringIO(block.decode(), newline=None), rest)
-                    yield from self._carefully(lines, line, path)
-                return
-            yield piece
+            yield stream.tell() - len(block), block, line, n_lines
             line += n_lines
+
+    def _quickly(self, block: bytes, line: int, n_lines: int) -> Grid | None:
+        return self._typed(block, line, n_lines) or self._split(block, line, n_lines)
 
     def _typed(self, block: bytes, line: int, n_lines: int) -> Grid | None:
         if not self._schema or any(each >= line for each in self._skipped):

@@ -1,6 +1,5 @@
 """A rectangle of cells: the numbers that a reader has typed, and the text of all the others."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,11 +20,12 @@ class Grid:
         return cls(numbers, text_cells([], [], []), first_line + np.arange(len(numbers)))
 
     @classmethod
-    def of_cells(cls, cells: pl.Series, lines: ArrayLike, is_verbatim: Sequence[bool]) -> "Grid":
+    def of_cells(cls, cells: pl.Series, lines: ArrayLike, is_verbatim: ArrayLike) -> "Grid":
         """From the text of each row in turn. Only a plain number with a point is typed here."""
+        is_verbatim = np.asarray(is_verbatim, bool)
         width = len(is_verbatim)
         parsed = cells.cast(pl.Float64, strict=False)
-        is_text = parsed.is_null().to_numpy().reshape(-1, width) | np.array(is_verbatim)
+        is_text = parsed.is_null().to_numpy().reshape(-1, width) | is_verbatim
         numbers, places = parsed.to_numpy(writable=True).reshape(-1, width), np.flatnonzero(is_text)
         numbers.ravel()[places] = np.nan
         text = text_cells(places // width, places % width, cells.gather(places))

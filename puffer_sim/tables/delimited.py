@@ -31,7 +31,7 @@ DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma
 # Commas occur inside numbers and spaces inside names, so each wins only if it fits better.
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _TOP_BYTES, _FEWEST_TOP_ROWS = 1 << 18, 6  # a few rows of a wide file are enough
-_BLOCK_BYTES, _BLOCKS_AHEAD = 1 << 23, 2
+_BLOCK_BYTES, _BLOCKS_AHEAD = 1 << 22, 4
 _SPLIT_BYTES = 1 << 20  # splitting takes about ten times a block's size in memory
 _WIDEST_TYPED = 1000  # columns; each costs Polars' typed reader time and memory of its own
 _BATCH_CELLS = 1 << 18

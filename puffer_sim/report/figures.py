@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from puffer_sim.report import geometry
-from puffer_sim.report.grid import Grid, value_of
+from puffer_sim.report.grid import Grid, grids_of, value_of
 from puffer_sim.report.style import (
     GREY,
     RED,
@@ -22,7 +22,6 @@ from puffer_sim.report.style import (
 )
 from puffer_sim.simulation.metrics import PROPORTIONS
 from puffer_sim.study.config.layout import show
-from puffer_sim.study.config.schema import Plot
 from puffer_sim.study.store.results import Results
 
 _PANEL_WIDTH, _PANEL_HEIGHT, _NARROWEST = 3.3, 2.35, 6.4  # inches
@@ -30,7 +29,7 @@ _ABSENT = "n/a"  # the place of cells that lack an axis's parameter
 
 
 def draw(results: Results, *formats: str) -> list[bytes]:
-    grids = [Grid(results, plot) for plot in results.layout.plots or [Plot()]]
+    grids = grids_of(results)
     heights = [_height(grid) for grid in grids]
     width = max(_NARROWEST, *(_PANEL_WIDTH * len(grid.places[0]) + 0.5 for grid in grids))
     with house_style():

@@ -1,7 +1,7 @@
 """Which series go in which panel of a plot."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from puffer_sim.report.style import SYMBOLS, WORDS
@@ -17,16 +17,28 @@ def value_of(series: Series, name: str) -> Any:
     return getattr(series, name) if name in ("method", "metric") else series.parameters.get(name)
 
 
+def grids_of(results: Results) -> list["Grid"]:
+    """A cell that lacks the parameter on one plot's axis is left to a plot that suits it, if any."""
+    plots, everything = results.layout.plots or [Plot()], range(len(results.layout.series))
+    suited = [Grid(results, plot, everything) for plot in plots] if len(plots) > 1 else []
+    placed = {index for grid in suited for index in grid.shown}
+    return [Grid(results, plot, placed) for plot in plots]
+
+
 class Grid:
     """A plot's choices, completed from the study's swept parameters."""
 
-    def __init__(self, results: Results, plot: Plot) -> None:
+    def __init__(self, results: Results, plot: Plot, shown_elsewhere: Container[int]) -> None:
         self.results, self.plot, self.layout = results, plot, results.layout
         self.shown = list(range(len(self.layout.series)))
         self._keep(lambda series: self.layout.admits(series, plot.where))
         self._keep(lambda series: series.metric in plot.metrics)
         self._keep(lambda series: series.method in plot.methods)
         self.x = self._choose_x()
+        axes, series = {self.x, plot.y} & set(self.layout.data_axes), self.layout.series
+        self.shown = [
+            i for i in self.shown if axes <= series[i].parameters.keys() or i not in shown_elsewhere
+        ] or self.shown
         self.x_values = [value for (value,) in self.levels([self.x]) if value is not None]
         self.rows, self.columns = self._choose_facets()
         self.panels: dict[Level, list[int]] = {}

@@ -156,7 +156,7 @@ def options(*settings):
         ["data.design=[independent, {kind: equicorrelated, rho: [0.3, 0.6]}]", "plot.x=rho"],
         ["data.design=[independent, {kind: equicorrelated, rho: [0.3, 0.6]}]", "data.p=10"],
         [
-            "data.design=[{kind: factor, factors: [1, 2]}, {kind: equicorrelated, rho: [0.3, 0.6]}]",
+            "data.design=[{kind: factor, factors: [1, 2]}, {kind: block, rho: [0.3, 0.6]}]",
             "plot=[{x: rho}, {x: factors}]",
         ],
         ["data.n=[20, 21, 22, 23, 24, 25, 26, 27, 28]", "plot={x: p, columns: n}"],

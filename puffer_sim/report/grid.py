@@ -18,7 +18,7 @@ def value_of(series: Series, name: str) -> Any:
 
 
 def grids_of(results: Results) -> list["Grid"]:
-    """A cell that lacks the parameter on one plot's axis is left to a plot that suits it, if any."""
+    """A cell that lacks the parameter on one plot's axis is left to any plot that suits it."""
     plots, everything = results.layout.plots or [Plot()], range(len(results.layout.series))
     suited = [Grid(results, plot, everything) for plot in plots] if len(plots) > 1 else []
     placed = {index for grid in suited for index in grid.shown}

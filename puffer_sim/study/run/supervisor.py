@@ -73,7 +73,10 @@ class Worker:
             answer = pickle.load(self._process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             self.kill()
-            return Interruption(self._overdue or self.clock.position(), bool(self._overdue))
+            position = self._overdue or self.clock.position()
+            # A timeout can strike just as an earlier job's answer leaves.
+            is_own = position and position.job == job.number
+            return Interruption(position if is_own else None, bool(self._overdue))
         finally:
             is_over.set()
         if isinstance(answer, InputError):

@@ -105,6 +105,7 @@ def test_missing_predictors_need_a_policy(write):
         ("y;a\n1;1.200\n2;3.400\n3;5\n", ["--decimal"]),
         ("y,a\n1,5%\n2,7%\n3,9%\n", ["line 2", "'5%'"]),
         ("party,v,w\nd,y,n\nr,n,y\nd,y,y\nr,n,n\n", ["unknown column 'y'"]),
+        ("y,a\nNA,1\n,2\n3,4\n", ["only 1 usable", "2 rows with no response"]),
         ("y,a\n", ["no table"]),
         ("", ["no table"]),
     ],

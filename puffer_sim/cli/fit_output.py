@@ -43,8 +43,10 @@ class Output:
             for name in responses:
                 own = saved_fit.subfolder(name, self._folders.values()) if self._has_several else ""
                 self._folders[name] = out / own
-            paths = [each / name for each in self._folders.values() for name in saved_fit.FILES]
-            require_not_inputs([*paths, out / "coefficients.csv"], inputs)
+            folders = [out, *self._folders.values()]
+            require_not_inputs(
+                [each / name for each in folders for name in saved_fit.FILES], inputs
+            )
 
     def add(self, analysis: Analysis, *, as_json: bool) -> None:
         data, name = analysis.data, str(analysis.dataset.response)

@@ -275,7 +275,8 @@ class _Builder:
                     " --missing mean, or --exclude the column",
                 )  # fmt: skip
         worst = listed([f"{name} ({count:,})" for name, count in counts.most_common()], 5)
-        is_used, hint = is_used.copy(), ""
+        is_used = is_used.copy()
+        hint = "".join(f"; {note}" for note in notes if " rows " in note)
         if counts and self._missing == "drop":
             is_used[is_used] = is_complete
             notes.append(

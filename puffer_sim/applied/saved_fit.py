@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from puffer_sim import __version__
 from puffer_sim.applied.analysis import Analysis
@@ -124,7 +124,7 @@ def load(location: Path) -> Recipe:
         recipe = Recipe.model_validate(record["recipe"])
     except InputError:
         raise
-    except (ValueError, ValidationError, KeyError, AttributeError, TypeError):
+    except (ValueError, KeyError, AttributeError, TypeError):
         raise InputError(f"{path} is not a saved fit, or is damaged") from None
     if not len(recipe.means) == len(recipe.coefficients) == len(list(recipe.encoding.columns())):
         raise InputError(f"{path} is damaged: its lists differ in length")

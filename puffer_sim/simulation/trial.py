@@ -64,7 +64,7 @@ class Trial:
             return self.conditions.recovers_signs if signed else self.conditions.recovers_support
         return visits(self._whole_path, self.draw.truth, signed=signed)
 
-    @property
+    @cached_property
     def early_stop(self) -> str | None:
         """Why the selected model may not be the one that the method defines."""
         return self.fit.early_stop
@@ -108,7 +108,7 @@ class PrivateTrial(Trial):
             _ = self._shared.fit.model
         return deepcopy(self._shared.fit)
 
-    @property
+    @cached_property
     def early_stop(self) -> str | None:
         has_model = "coef" in vars(self) or "model" in vars(vars(self).get("fit", self))
         return self._shared.early_stop if has_model else None

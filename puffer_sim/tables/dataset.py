@@ -77,11 +77,9 @@ def read_datasets(
     if response_file is None:
         tables = [read_table(path, replace(request, wanted=wanted))]
     else:
-        # The options that describe a layout are about the file of predictors.
-        plain = Request(encoding=request.encoding, decimal=request.decimal, na=request.na)
         tables = [
             read_table(path, request),
-            read_table(response_file, replace(plain, wanted=wanted, verbatim=request.verbatim)),
+            read_table(response_file, request.for_second_file(wanted)),
         ]
     builder = _Builder(tables, roles, missing, has_intercept)
     return builder.response_names, builder.datasets()
@@ -184,7 +182,7 @@ class _Builder:
                         " nothing to explain"
                     )
                 yield replace(shared, y=y[used], response=name)
-            del shared  # before the next X is loaded
+            del shared  # so that only a caller can keep this X while the next is loaded
 
     def _numbers(self, column: tuple[int, int], remedy: str) -> Floats:
         cells = Cells(self._tables[column[0]], self._rows[column[0]], [column[1]])

@@ -31,6 +31,16 @@ class Request:
     def missing_codes(self) -> list[str]:
         return [code.strip().lower() for code in self.na or USUAL_MISSING]
 
+    def for_second_file(self, wanted: Sequence[str] = ()) -> "Request":
+        """How cells are spelt carries over. The layout is that of the first file alone."""
+        return Request(
+            encoding=self.encoding,
+            decimal=self.decimal,
+            na=self.na,
+            wanted=wanted,
+            verbatim=self.verbatim,
+        )
+
     def is_verbatim(self, names: Sequence[str]) -> list[bool]:
         """A first column with no name holds row labels, and a transposed one holds names."""
         asked = set(map(folded, self.verbatim))

@@ -1,6 +1,5 @@
 """Files whose cells have types of their own: workbooks, Parquet and NumPy's arrays."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -111,7 +110,7 @@ def read_arrays(arrays: dict[str, Any], transpose: bool) -> tuple[list[str], Gri
             matrices.append(array[:, None] if array.ndim == 1 else array.T if transpose else array)
             width = matrices[-1].shape[1]
             names += [name] if width == 1 else [f"{name}{j + 1}" for j in range(width)]
-    if len(Counter(map(len, matrices))) != 1:
+    if len(set(map(len, matrices))) != 1:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
         raise InputError(f"the arrays must have the same number of rows, but are: {shapes}")
     notes = ["left out beta, the true coefficients of this draw"] * is_draw

@@ -120,3 +120,17 @@ def test_sparse_files(command, name):
     assert_allclose(found, PufferRegressor().fit(X, y).predict(X), atol=1e-7)
     pd.DataFrame({"y": y[1:]}).to_csv("y.csv", index=False)
     assert "150 rows and y.csv has 149" in command("fit", *arguments, code=2).stderr
+
+
+def test_the_decimal_mark_applies_to_a_second_file(command, frame):
+    new = frame.drop(columns="y").head(3).assign(a=[1.125, 2.375, 3.625])
+    expected = predicted(command, new)
+    new.drop(columns="a").to_csv("rest.csv", index=False, sep=";", decimal=",")
+    new[["id", "a"]].to_csv("more.csv", index=False, sep="\t", decimal=",")
+    result = command("predict", "fit", "rest.csv", "--join", "more.csv", "--decimal", ",")
+    assert_allclose(pd.read_csv(io.StringIO(result.stdout)).iloc[:, -1], expected.iloc[:, -1])
+
+
+def test_a_short_last_row_with_an_empty_first_cell_is_no_remark(command, frame):
+    Path("new.csv").write_text(Path("old.csv").read_text() + ",1.5,2.5\n")
+    assert "line 82 has 3 cells" in command("predict", "fit", "new.csv", code=2).stderr

@@ -43,7 +43,8 @@ class PufferRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
     standardize : bool, default=True
         The default model always standardises.
     random_state : int, RandomState or None, default=0
-        For the sampler. Another seed moves a probability by a few hundredths.
+        For the sampler. Another seed usually moves a probability by less than 0.05, and by
+        0.1 or more if effects are weak or columns nearly identical.
 
     Attributes
     ----------

@@ -31,8 +31,7 @@ def predict(
     terms = _Terms(recipe, missing)
     request = replace(request, verbatim=[*recipe.factors, *filter(None, [id_name])])
     tables = [read_table(paths[0], replace(request, wanted=terms.needed[-1:]))]
-    plain = Request(encoding=request.encoding, na=request.na, verbatim=request.verbatim)
-    tables += [read_table(path, plain) for path in paths[1:]]
+    tables += [read_table(path, request.for_second_file()) for path in paths[1:]]
     located, sizes = _located(terms.needed, tables), []
     for table, columns in zip(tables, located, strict=True):
         own = {name: j for name, j in columns.items() if j < len(table.names)}

@@ -109,7 +109,8 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
         # A user's metric has a digest in its key, and counts as a proportion if it looks like one.
         is_users = next(iter(own.values())).metric_key != claim.metric
         may_be_proportion = is_users or claim.metric in PROPORTIONS
-        may_be_identity = getattr(Metric.kinds.get(claim.metric), "needs_path", False)
+        needs_path = getattr(Metric.kinds.get(claim.metric), "needs_path", False)
+        may_be_identity = needs_path and claim.metric not in PROPORTIONS
         for target in (*claim.above, *claim.below, *claim.near):
             number = None if target in layout.labels else as_number(target)
             if number is None:

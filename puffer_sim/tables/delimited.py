@@ -246,7 +246,7 @@ class _Body:
                     f"line {line} has {len(cells)} cells, but the header has {needed}; it starts"
                     f" with {cells[0][:40]!r}. Mend it, or pass --skip-lines {line}"
                 )
-                is_remark = cells[0][:1] in "#!" or (
+                is_remark = cells[0].startswith(("#", "!")) or (
                     len(cells) == 1 and re.search(r"[^\W\d]", cells[0])
                 )
                 if not is_remark:

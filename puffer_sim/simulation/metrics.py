@@ -1,6 +1,6 @@
 """Numbers that score one method on one draw. S is the true support, and A = F X."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +20,7 @@ class Metric(Component):
 
     family = "metric"
     needs_path: ClassVar[bool] = False  # if so, other methods are not measured by it
+    better: ClassVar[Literal["lower", "higher"] | None] = None  # a table marks the best method
 
     @property
     def name(self) -> str:
@@ -57,6 +58,7 @@ class Irrepresentable(_OfProblem):
     """Equation (7): max |A_Sc' A_S (A_S' A_S)^-1 sign(beta_S)|."""
 
     kind = "ic"
+    better = "lower"
 
     def measure(self, trial: Trial) -> float:
         return trial.conditions.irrepresentable
@@ -66,6 +68,7 @@ class SupportRecovery(_Recovery):
     """1 if some lambda gives exactly the true support."""
 
     kind = "support_recovery"
+    better = "higher"
     signed = False
 
 
@@ -73,6 +76,7 @@ class SignRecovery(_Recovery):
     """1 if some lambda gives exactly the true signs."""
 
     kind = "sign_recovery"
+    better = "higher"
     signed = True
 
 
@@ -80,6 +84,7 @@ class SelectedSigns(Metric):
     """1 if the selected model has exactly the true signs."""
 
     kind = "selected_signs"
+    better = "higher"
 
     def measure(self, trial: Trial) -> float:
         return np.array_equal(np.sign(trial.coef), np.sign(trial.beta))
@@ -92,6 +97,7 @@ class LambdaRatio(_OfProblem):
     """
 
     kind = "lambda_ratio"
+    better = "higher"
 
     def measure(self, trial: Trial) -> float:
         low, high = trial.conditions.sign_interval
@@ -102,6 +108,7 @@ class FalseNegatives(Metric):
     """The number of true variables that the selected model leaves out."""
 
     kind = "false_negatives"
+    better = "lower"
 
     def measure(self, trial: Trial) -> float:
         return float(np.count_nonzero(trial.coef[trial.draw.truth.support] == 0))
@@ -111,6 +118,7 @@ class FalsePositives(Metric):
     """The number of variables in the selected model that are not true."""
 
     kind = "false_positives"
+    better = "lower"
 
     def measure(self, trial: Trial) -> float:
         return float(np.count_nonzero(trial.beta[trial.fit.model.support] == 0))
@@ -120,6 +128,7 @@ class SelectionErrors(Metric):
     """False negatives plus false positives."""
 
     kind = "selection_errors"
+    better = "lower"
 
     def measure(self, trial: Trial) -> float:
         return FalseNegatives().measure(trial) + FalsePositives().measure(trial)
@@ -132,6 +141,7 @@ class BrierScore(Metric):
     """
 
     kind = "brier_score"
+    better = "lower"
 
     def measure(self, trial: Trial) -> float:
         return float(np.sum((trial.fit.doubt.inclusion - (trial.beta != 0)) ** 2))
@@ -180,6 +190,7 @@ class L2Error(Metric):
     """|b - beta|_2 for the selected estimate: on a path, the penalised one."""
 
     kind = "l2_error"
+    better = "lower"
 
     def measure(self, trial: Trial) -> float:
         return float(np.linalg.norm(trial.coef - trial.beta))
@@ -192,6 +203,7 @@ class PredictionError(Metric):
     """
 
     kind = "prediction_error"
+    better = "lower"
 
     def measure(self, trial: Trial) -> float:
         data, mean = trial.draw.data, trial.draw.mean
@@ -204,6 +216,7 @@ class SignalToNoise(_OfProblem):
     """Equation (9): log10(|F X beta| / |F e|)."""
 
     kind = "snr"
+    better = "higher"
 
     def measure(self, trial: Trial) -> float:
         with np.errstate(divide="ignore"):
@@ -217,6 +230,7 @@ class NoiseInflation(_OfProblem):
     """
 
     kind = "noise_inflation"
+    better = "lower"
 
     def measure(self, trial: Trial) -> float:
         problem = trial.fit.problem

@@ -6,7 +6,7 @@ from timing import fastest, ms, simulated, table
 from puffer_sim import Design, Method, Metric
 from puffer_sim.regression.data import Data
 from puffer_sim.simulation.draw import DataSettings
-from puffer_sim.simulation.metrics import Trial
+from puffer_sim.simulation.trial import Trial
 
 N, P = 250, 4000
 SIZE_40 = {"kind": "fixed_size", "size": 40}
@@ -44,7 +44,7 @@ def section():
     draw = DataSettings(n=N, p=P, signal={"s": 20}).draw(np.random.SeedSequence(0))
     for metric in map(Metric.parse, ["lambda_ratio", "prediction_error", "noise_inflation"]):
         times[f"Puffer with {metric.kind}"] = fastest(
-            lambda m=metric: m.measure(Trial(draw, puffer.apply(Data(draw.data.X, draw.data.y)))),
+            lambda m=metric: m.measure(Trial(draw, puffer, Data(draw.data.X, draw.data.y))),
             0.3,
         )[0]
     rows = [[name, ms(seconds), f"{seconds / base:.1f}"] for name, seconds in times.items()]

@@ -20,6 +20,7 @@ SECTIONS = {
     "sparse": "sparse.section",
     "scaling": "lasso.scaling_section",
     "penalties": "penalties.section",
+    "tuning": "tuning.section",
     "selection": "selection.section",
     "estimator": "selection.speed_section",
     "null": "selection.null_section",

@@ -12,7 +12,7 @@ from sklearn import datasets
 from sklearn.preprocessing import PolynomialFeatures, scale
 
 from puffer_sim import Design
-from puffer_sim.simulation.designs import WithFactors
+from puffer_sim.simulation.sources import rows_from
 
 # Each has a spread of about 1, apart from its tail.
 NOISES = {
@@ -66,8 +66,7 @@ class Case(NamedTuple):
 
     def _columns(self, rng):
         if isinstance(self.design, dict):
-            X = Design.parse(self.design).sample(rng, self.n, self.p)
-            return X if isinstance(X, WithFactors) else (X, None)
+            return rows_from(Design.parse(self.design), rng, self.n, self.p)[:2]
         if self.design in COLUMNS:
             return COLUMNS[self.design](rng, self.n, self.p)
         X = real_design(self.design)

@@ -174,3 +174,25 @@ def test_sizes_that_follow_other_settings(study):
 
     assert shape("data.p={same_as: n, times: 2.5}") == (30, 75)
     assert shape("data.n={theta: 10}", "data.p=10") == (117, 10)  # 2 x 10 x 3 log 7, rounded up
+
+
+def test_a_swept_part_takes_a_label_that_changes_no_key():
+    def series(first, second):
+        designs = [{"kind": "block", "rho": [0.1, 0.2], **first}, {"kind": "factor", **second}]
+        data = {"n": 20, "p": 20, "signal": {"s": 2}, "design": designs}
+        return load_study({"data": data, "methods": {"a": {}}, "metrics": "tpr"}).layout.series
+
+    labelled, bare = series({"label": "Blocks"}, {"label": "Five factors"}), series({}, {})
+    assert [each.parameters for each in labelled] == [
+        {"design": "Blocks", "rho": 0.1},
+        {"design": "Blocks", "rho": 0.2},
+        {"design": "Five factors"},
+    ]
+    assert [each.cell_key for each in labelled] == [each.cell_key for each in bare]
+
+
+def test_parts_that_move_together_take_labels():
+    cases = [{"noise": {"kind": "t", "label": "Heavy"}, "n": 30}, {"noise.label": "Plain", "n": 20}]
+    data = {"p": 20, "signal": {"s": 2}, "together": cases}
+    study = load_study({"data": data, "methods": {"a": {}}, "metrics": "tpr"})
+    assert [each.parameters["noise"] for each in study.layout.series] == ["Heavy", "Plain"]

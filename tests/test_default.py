@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from puffer_sim import PufferRegressor
 from puffer_sim.regression.default import background, gibbs, tails
 from puffer_sim.regression.matrix.predictors import Predictors
-from puffer_sim.regression.select import stepwise
+from puffer_sim.regression.path import stepwise
 
 pytestmark = pytest.mark.filterwarnings("ignore:the model has the most variables")
 

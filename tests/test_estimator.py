@@ -104,7 +104,7 @@ def uneven_noise(seed):
     return X, 3 * X[:, :4].sum(axis=1) + scales * rng.standard_normal(120), scales
 
 
-@pytest.mark.parametrize("selector", ["ebic", "cv"])
+@pytest.mark.parametrize("selector", ["ebic", {"kind": "cv", "estimate": "refit"}])
 def test_weights_reach_selection_and_the_refit(selector):
     X, y, scales = uneven_noise(0)
     models = [

@@ -51,7 +51,9 @@ def test_constant_columns_and_responses(penalty, preconditioner):
         assert not fit_path(np.ones((3, width)), [1, 3, 2], **options).coefs.nnz
 
 
-@pytest.mark.parametrize("selector", ["auto", "ols_bic", "ebic", "cv"])
+@pytest.mark.parametrize(
+    "selector", ["auto", "ols_bic", "ebic", {"kind": "cv", "estimate": "refit"}]
+)
 @pytest.mark.parametrize("shape", [(40, 8), (40, 100)])
 def test_exact_fit(selector, shape):
     X = np.random.default_rng(0).standard_normal(shape)

@@ -8,11 +8,13 @@ import textwrap
 import tokenize
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import stored
 
 from puffer_sim import InputError, load_results
 from puffer_sim.study.config.loading import load_study
+from puffer_sim.study.run import runner
 from puffer_sim.study.store.version import numerical_files, without_prose
 
 NOTEBOOK = """
@@ -253,3 +255,24 @@ def test_users_metrics_are_seeded_whatever_else_is_measured(run, write):
     alone = run(*shared, "metrics=[noisy]").rows["value"]
     beside = run(*shared, "metrics=[l2_error, noisy]", folder="other").rows.filter(metric="noisy")
     assert alone.to_list() == beside["value"].to_list() and alone.n_unique() == 8
+
+
+def test_a_method_may_be_an_estimator_or_a_function(tmp_path, backend):
+    from sklearn.linear_model import Ridge
+
+    def rows(alpha):
+        def by_hand(X, y):
+            return np.linalg.solve(X.T @ X + alpha * np.eye(5), X.T @ y)
+
+        estimator = Ridge(alpha, fit_intercept=False)
+        methods = {"a": estimator, "b": by_hand, "c": {"estimator": estimator, "label": "C"}}
+        data = {"n": 20, "p": 5, "signal": {"s": 2}}
+        study = load_study({"data": data, "methods": methods, "metrics": "relative_test_error"})
+        assert not hasattr(estimator, "coef_")
+        return runner.run(study, tmp_path, backend).values
+
+    weak, strong = rows(1), rows(50)
+    assert np.allclose(weak, weak[0]) and np.allclose(strong, strong[0])
+    assert not np.allclose(weak, strong)
+    count = stored(tmp_path)
+    assert np.array_equal(rows(1), weak) and stored(tmp_path) == count

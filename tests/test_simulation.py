@@ -23,7 +23,7 @@ def draw(seed=0, **settings):
 
 
 def measure(name, drawn, **method):
-    return Metric.parse(name).measure(Trial(drawn, Method.parse(method).apply(drawn.data)))
+    return Metric.parse(name).measure(Trial(drawn, Method.parse(method)))
 
 
 @pytest.mark.parametrize(
@@ -45,9 +45,9 @@ def test_designs_have_their_covariance(design, covariance):
 
 def test_rotated_designs_have_their_spectrum():
     rng = np.random.default_rng(0)
-    haar = Design.parse({"kind": "haar", "condition": 100}).sample(rng, 3, 16)
+    haar = Design.parse({"kind": "haar", "condition": 100}).sample(rng, 3, 16).X
     assert_allclose(np.linalg.svd(haar)[1], [4, 0.4, 0.04])
-    rotated = Design.parse({"kind": "rotated_gaussian", "condition": 4}).sample(rng, 100_000, 3)
+    rotated = Design.parse({"kind": "rotated_gaussian", "condition": 4}).sample(rng, 100_000, 3).X
     assert_allclose(np.linalg.eigvalsh(np.cov(rotated.T)), np.array([3, 6, 12]) / 7, rtol=0.03)
 
 
@@ -121,7 +121,10 @@ def test_cross_validation_preconditions_each_fold_without_its_held_out_rows():
             return super().apply(data)
 
     X, y, beta = equicorrelated(0, 100, 200)
-    model = Method.parse({"preconditioner": Watched(), "selector": "cv"}).apply(Data(X, y)).model
+    selector = {"kind": "cv", "estimate": "refit"}
+    model = (
+        Method.parse({"preconditioner": Watched(), "selector": selector}).apply(Data(X, y)).model
+    )
     assert seen == [100] + [80] * 5
     assert set(model.support) == set(np.flatnonzero(beta))
 
@@ -132,7 +135,7 @@ def test_selection_metrics_count_the_right_things():
             return np.r_[2.0, 2.0, 0, 0, 1.0, np.zeros(55)]
 
     drawn = draw()
-    trial = Trial(drawn, Guess().apply(drawn.data))
+    trial = Trial(drawn, Guess())
     names = ["false_negatives", "false_positives", "l2_error", "support_recovery"]
     assert [Metric.parse(name).measure(trial) for name in names] == [2, 1, 3, 0]
 
@@ -150,7 +153,7 @@ def test_metrics_score_any_methods_doubt():
 
     drawn = draw()
     names = ["brier_score", "expected_false_positives", "interval_coverage", "set_coverage"]
-    trial = Trial(drawn, Unsure().apply(drawn.data))
+    trial = Trial(drawn, Unsure())
     assert_allclose([Metric.parse(n).measure(trial) for n in names], [2.4, 0.6, 2 / 3, 0.5])
     crowded = {"selector": {"kind": "fixed_size", "size": 9}}
     assert [measure(name, drawn, **crowded) for name in ("brier_score", "set_coverage")] == [
@@ -216,7 +219,7 @@ def test_the_fixed_selectors_and_lambda_ratio_on_orthonormal_columns():
     assert_allclose(selected(kind="fixed_norm", norm=5.5), [3.5, -1.5, 0.5, 0])
     assert_allclose(selected(kind="fixed_norm", norm=99), scores)
     beta = np.array([1.0, -1, 0, 0])
-    drawn = Draw(data, beta, Model.of(beta), X @ beta, data.y - X @ beta)
+    drawn = Draw(data, beta, Model.of(beta), X @ beta, data.y - X @ beta, None, None)
     assert measure("lambda_ratio", drawn, **RAW) == pytest.approx(3 / 2)
 
 
@@ -235,9 +238,7 @@ def test_the_fixed_selectors_and_lambda_ratio_on_orthonormal_columns():
 )
 def test_a_value_says_if_its_fit_stopped_early(metric, method, expected):
     drawn = draw(n=80)
-    assert Metric.parse(metric).early_stop(
-        Trial(drawn, Method.parse(method).apply(drawn.data))
-    ) == (expected)
+    assert Metric.parse(metric).early_stop(Trial(drawn, Method.parse(method))) == (expected)
 
 
 def test_only_a_path_has_a_preconditioned_problem():
@@ -260,7 +261,7 @@ def test_selected_signs_needs_more_than_the_support():
             return -drawn.beta
 
     drawn = draw()
-    trial = Trial(drawn, Opposite().apply(drawn.data))
+    trial = Trial(drawn, Opposite())
     assert [Metric.parse(m).measure(trial) for m in ("support_recovery", "selected_signs")] == [
         1,
         0,

@@ -15,7 +15,7 @@ methods:
     fit_intercept: false
     standardize: false
   puffer_ebic: &ebic {<<: *puffer, label: "Puffer, extended BIC", selector: ebic}
-  puffer_cv: {<<: *puffer, label: "Puffer, cross-validation", selector: cv}
+  puffer_cv: {<<: *puffer, label: "Puffer, cross-validated refit", selector: {kind: cv, estimate: refit}}
   puffer_scad: {<<: *ebic, label: "Puffer SCAD, extended BIC", penalty: scad}
   puffer_mcp: {<<: *ebic, label: "Puffer MCP, extended BIC", penalty: mcp}
   adaptive: {label: "Adaptive Lasso, extended BIC", penalty: adaptive_lasso}

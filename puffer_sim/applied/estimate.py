@@ -13,7 +13,6 @@ from puffer_sim.regression.default.method import Auto
 from puffer_sim.regression.default.posterior import Posterior, Progress
 from puffer_sim.regression.select.fit import PathFit
 from puffer_sim.regression.select.methods import PathMethod
-from puffer_sim.regression.select.refits import Refits
 
 # An exact SCAD or MCP path can wander for thousands of steps. A study stops where R's plus does,
 # but an analyst needs the end of it.
@@ -115,10 +114,11 @@ def estimate(
 
 def _from_path(fit: PathFit) -> Estimate:
     data, method, kept = fit.data, fit.method, fit.data.predictors.covariates
-    chosen = np.setdiff1d(fit.model.support, kept)
-    model, intercept = Refits(
-        fit.refit_data, np.append(kept, chosen), method.fit_intercept
-    ).fit_all()
+    if fit.is_tuned:
+        model, intercept = fit.model, fit.predictor.intercept
+    else:
+        chosen = np.setdiff1d(fit.model.support, kept)
+        model, intercept = fit.refits(np.append(kept, chosen)).fit_all()
     return Estimate(
         data, model.dense(data.p), intercept, method.preconditioner.kind, fit.hit_cap, path_fit=fit
     )

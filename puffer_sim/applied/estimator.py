@@ -51,7 +51,7 @@ class PufferRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
     support_ : boolean array of shape (p,)
     coef_, intercept_ : array of shape (p,), and float
         The refit on the support, under the fitted noise. With no background and no outlier, and for
-        one path, it is least squares.
+        one path, it is least squares. With the selector "cv" it is the estimate that was tuned.
     predictive_coef_, predictive_intercept_ : array of shape (p,), and float
         What `predict` uses: the average over models, with the background. For one path, the refit.
     inclusion_ : array of shape (p,)
@@ -137,10 +137,8 @@ class PufferRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         self.intervals_ = found and found.doubt.intervals
         self.outliers_ = found and found.outliers
         self.background_share_ = found and found.background_share
-        self.path_, self.penalized_coef_ = (
-            fit and fit.path,
-            fit and fit.model.dense(len(self.coef_)),
-        )
+        self.path_ = fit and fit.path
+        self.penalized_coef_ = fit and fit.penalized_model.dense(len(self.coef_))
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

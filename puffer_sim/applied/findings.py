@@ -55,6 +55,8 @@ def sentences(analysis: Analysis) -> Iterator[str]:
     chosen, names = analysis.chosen, analysis.dataset.names
     if chosen.posterior:
         yield from _about_the_model(analysis, chosen.posterior)
+    elif chosen.path_fit and chosen.path_fit.is_tuned:
+        yield "Coefficients are those that predicted held-out rows, in the data's units."
     else:
         yield "Coefficients are least-squares refits in the data's units."
     for j in chosen.support:

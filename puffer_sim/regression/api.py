@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from puffer_sim.errors import InputError, unknown
-from puffer_sim.regression.arrays import Floats, as_nonnegative, as_vector, pieces_of
+from puffer_sim.regression.arrays import Floats, as_nonnegative, as_vector
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.regression.path import glmnet_engine
@@ -112,13 +112,7 @@ def precondition(
     coefficients are those of columns of length 1. F X is a dense array even if X is sparse.
     """
     data = Data(Predictors.of(X, sample_weight), y, noise_scales)
-    problem = _problem(data, preconditioner, fit_intercept, standardize)
-    Fy = problem.unrotate(problem.response[None])[0]
-    FX = np.empty((len(Fy), data.p), order="F")
-    # A rotation is applied a whole group of columns at a time, so the groups must not be narrow.
-    for group in pieces_of(np.arange(data.p), min(data.n, 512)):
-        FX[:, group] = problem.unrotate(problem.take(group)).T
-    return FX, Fy
+    return _problem(data, preconditioner, fit_intercept, standardize).explicit()
 
 
 def irrepresentable(

@@ -111,8 +111,8 @@ class Component(Settings):
     def identity(self) -> dict[str, Any]:
         return {"kind": self.kind, **super().identity()}
 
-    def users_code(self) -> type | None:
-        """The class from outside this package that does this part's work, if there is one."""
+    def users_code(self) -> Any:
+        """The class or function from outside this package that does this part's work, if any."""
         return None if self.is_built_in() else type(self)
 
     def outside_inputs(self) -> str:

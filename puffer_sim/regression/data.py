@@ -1,5 +1,6 @@
 """A response beside its predictors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,8 +21,13 @@ class Data:
     """
 
     def __init__(
-        self, X: ArrayLike | Predictors, y: ArrayLike, noise_scales: ArrayLike | None = None
+        self,
+        X: ArrayLike | Predictors,
+        y: ArrayLike,
+        noise_scales: ArrayLike | None = None,
+        validation: Callable[[int], "Data"] | None = None,
     ) -> None:
+        self.validation = validation  # in a study, it draws so many fresh rows
         self.predictors = X if isinstance(X, Predictors) else Predictors.of(X)
         self.n, self.p = self.predictors.n, self.predictors.p
         self.y = as_vector(y, "y", self.n)

@@ -1,7 +1,6 @@
 """One cell of the grid, and the work of one replicate in it."""
 
 import math
-import random
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -14,10 +13,15 @@ from puffer_sim.regression.component import Settings
 from puffer_sim.regression.select.methods import Method
 from puffer_sim.simulation.draw import DataSettings, Draw
 from puffer_sim.simulation.metrics import Metric
+from puffer_sim.simulation.population import (
+    DRAW_STREAM,
+    FIT_STREAM,
+    METRIC_STREAM,
+    seed_global_generators,
+)
 from puffer_sim.simulation.trial import PrivateTrial, Trial
 
 DRAWING = -1  # in place of an arm, while the data are drawn
-_DRAW_STAGE, _FIT_STAGE, _METRIC_STAGE = range(3)
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,8 @@ class Cell:
 
     def draw(self, replicate: int) -> Draw:
         if self._has_users_data:
-            self._seed_global_generators(replicate, _DRAW_STAGE)
-        return self.data.draw(np.random.SeedSequence(self.entropy, spawn_key=(replicate,)))
+            seed_global_generators(self._seed(replicate, DRAW_STREAM))
+        return self.data.draw(self._seed(replicate))
 
     def measure(
         self,
@@ -85,28 +89,25 @@ class Cell:
 
     def _trial(self, measurement: Measurement, draw: Draw, replicate: int) -> Trial:
         if not measurement.has_users_method:
-            return Trial(draw, measurement.method.apply(draw.data))
-        self._seed_global_generators(replicate, _FIT_STAGE)
+            return Trial(draw, measurement.method)
+        seed_global_generators(self._seed(replicate, FIT_STREAM))
         # Its own copy, so that whatever it changes, the other methods see the data as drawn.
-        return Trial(draw, measurement.method.apply(deepcopy(draw.data)))
+        return Trial(draw, measurement.method, deepcopy(draw.data))
 
     def _outcome(self, measurement: Measurement, trial: Trial, replicate: int) -> Outcome:
         metric = measurement.metric
         if measurement.has_users_metric:
             if measurement.has_users_method:
                 _ = trial.fit.model  # it takes its random numbers before the metric's are seeded
-            self._seed_global_generators(replicate, _METRIC_STAGE)
+            seed_global_generators(self._seed(replicate, METRIC_STREAM))
             trial = PrivateTrial(trial)
         value = float(metric.measure(trial))
         if math.isnan(value):
             raise ArithmeticError(f"{metric.name} is not defined here (NaN)")
         return Outcome(value, metric.early_stop(trial))
 
-    def _seed_global_generators(self, replicate: int, stage: int) -> None:
-        """Users' code may call np.random or random directly, and must be as repeatable as ours."""
-        state = np.random.SeedSequence(self.entropy, spawn_key=(replicate, stage)).generate_state(4)
-        np.random.seed(state)  # noqa: NPY002
-        random.seed(state.tobytes())
+    def _seed(self, replicate: int, *stream: int) -> np.random.SeedSequence:
+        return np.random.SeedSequence(self.entropy, spawn_key=(replicate, *stream))
 
 
 def _has_users_code(settings: Settings) -> bool:

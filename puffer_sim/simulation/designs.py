@@ -1,31 +1,21 @@
 """Ways to draw X. None builds a p x p matrix unless it is given one."""
 
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
 
-from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.component import Component, invalid
+from puffer_sim.simulation.sources import FactorSource, RotatedSource, Rows, Source, SpanSource
 
 
-class WithFactors(NamedTuple):
-    """X and the hidden factors behind it, which confounded noise needs."""
-
-    X: Floats
-    factors: Floats
-
-
-class Design(Component):
-    """Define `sample`, which returns an n x p matrix."""
+class Design(Component, Source):
+    """Define `sample`, which returns an n x p matrix, and if you can `variance`."""
 
     family = "design"
-
-    def sample(self, rng: Generator, n: int, p: int) -> Floats | WithFactors:
-        raise InputError(f"{type(self).__name__} must define `sample`")
 
     def own_shape(self) -> tuple[int | None, int | None]:
         """n and p, where the design settles them."""
@@ -42,6 +32,9 @@ class Independent(Design):
 
     def sample(self, rng: Generator, n: int, p: int) -> Floats:
         return rng.standard_normal((n, p))
+
+    def variance(self, b: Floats) -> float:
+        return float(b @ b)
 
 
 class Equicorrelated(Design):
@@ -60,6 +53,9 @@ class Equicorrelated(Design):
             rows += self.rho**0.5 * shared[start : start + step]
         return X
 
+    def variance(self, b: Floats) -> float:
+        return float((1 - self.rho) * b @ b + self.rho * b.sum() ** 2)
+
 
 class GammaRows(Design):
     """Section 4.2: X_ij = G_i Z_ij, with G_i Gamma of mean 1 and standard deviation sd."""
@@ -71,6 +67,9 @@ class GammaRows(Design):
         X = rng.standard_normal((n, p))
         X *= gamma_scales(rng, n, self.sd)[:, None]
         return X
+
+    def variance(self, b: Floats) -> float:
+        return float((1 + self.sd**2) * b @ b)
 
 
 class Gaussian(Design):
@@ -106,6 +105,9 @@ class Gaussian(Design):
     def sample(self, rng: Generator, n: int, p: int) -> Floats:
         return rng.standard_normal((n, p)) @ self._root
 
+    def variance(self, b: Floats) -> float:
+        return float(np.sum((self._root @ b) ** 2))
+
 
 class Autoregressive(Design):
     """Gaussian rows in which columns j and k have correlation rho^|j - k|."""
@@ -119,6 +121,17 @@ class Autoregressive(Design):
         for j in range(1, p):
             columns[j] += self.rho * columns[j - 1]
         return columns.T
+
+    def variance(self, b: Floats) -> float:
+        places = np.flatnonzero(b)
+        decays = self.rho ** np.diff(places, prepend=0)
+        # `carried` is the sum of rho^(j - k) b_k over the columns k before j.
+        total = carried = 0.0
+        for value, decay in zip(b[places].tolist(), decays.tolist(), strict=True):
+            carried *= decay
+            total += value * (value + 2 * carried)
+            carried += value
+        return total
 
 
 class Block(Design):
@@ -134,6 +147,10 @@ class Block(Design):
         X += (self.rho**0.5 * shared)[:, np.arange(p) // self.size]
         return X
 
+    def variance(self, b: Floats) -> float:
+        sums = np.add.reduceat(b, np.arange(0, len(b), self.size))
+        return float((1 - self.rho) * b @ b + self.rho * sums @ sums)
+
 
 class Factor(Design):
     """X = H G + E: `factors` hidden columns H, loadings G of sd `loading`; all else N(0, 1)."""
@@ -142,11 +159,9 @@ class Factor(Design):
     factors: int = Field(5, ge=1, le=1000)
     loading: float = Field(1.0, ge=0)
 
-    def sample(self, rng: Generator, n: int, p: int) -> WithFactors:
+    def sample(self, rng: Generator, n: int, p: int) -> Rows:
         hidden = rng.standard_normal((n, self.factors))
-        X = hidden @ rng.normal(0, self.loading, (self.factors, p))
-        X += rng.standard_normal((n, p))
-        return WithFactors(X, hidden)
+        return FactorSource(rng.normal(0, self.loading, (self.factors, p))).around(rng, hidden)
 
 
 class HeavyTailed(Equicorrelated):
@@ -173,11 +188,12 @@ class Haar(Design):
     condition: float = Field(1.0, ge=1)
     decay: Literal["geometric", "linear"] = "geometric"
 
-    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+    def sample(self, rng: Generator, n: int, p: int) -> Rows:
         rank = min(n, p)
         steps = np.geomspace if self.decay == "geometric" else np.linspace
         values = max(n, p) ** 0.5 * steps(1, 1 / self.condition, rank)
-        return (_uniform_frame(rng, n, rank) * values) @ _uniform_frame(rng, p, rank).T
+        X = (_uniform_frame(rng, n, rank) * values) @ _uniform_frame(rng, p, rank).T
+        return Rows(X, source=SpanSource(X))
 
 
 class RotatedGaussian(Design):
@@ -189,12 +205,15 @@ class RotatedGaussian(Design):
     kind = "rotated_gaussian"
     condition: float = Field(ge=1)
 
-    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+    def sample(self, rng: Generator, n: int, p: int) -> Rows:
         variances = np.geomspace(1, 1 / self.condition, p)
-        unrotated = rng.standard_normal((n, p)) * np.sqrt(variances / variances.mean())
-        # With unrotated = L Q, a uniform rotation turns Q into a uniform frame.
-        triangle = np.linalg.qr(unrotated.T)[1]
-        return triangle.T @ _uniform_frame(rng, p, len(triangle)).T
+        sds = np.sqrt(variances / variances.mean())
+        # With the unrotated rows as L Q, a uniform rotation turns Q into a uniform frame.
+        before, triangle = np.linalg.qr((rng.standard_normal((n, p)) * sds).T)
+        after = _uniform_frame(rng, p, len(triangle))
+        # The rest of the rotation is seeded by the frame's signs, and takes nothing from `rng`.
+        seed = np.random.SeedSequence(np.packbits(after[:128, 0] > 0).tolist())
+        return Rows(triangle.T @ after.T, source=RotatedSource(sds, before, after, seed))
 
 
 def gamma_scales(rng: Generator, count: int, sd: float) -> Floats:

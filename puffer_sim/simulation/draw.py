@@ -8,15 +8,16 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, as_vector
 from puffer_sim.regression.component import Settings, invalid
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.path import Model
-from puffer_sim.simulation.designs import Design, Factor, Independent, WithFactors
-from puffer_sim.simulation.noise import Confounded, Errors, GaussianNoise, Noise
+from puffer_sim.simulation.designs import Design, Factor, Independent
+from puffer_sim.simulation.noise import GaussianNoise, Noise
+from puffer_sim.simulation.population import Population
 from puffer_sim.simulation.real_designs import RealDesign
 from puffer_sim.simulation.signals import Signal
+from puffer_sim.simulation.sources import rows_from
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Draw:
     truth: Model
     mean: Floats
     errors: Floats
+    settings: "DataSettings"
+    population: Population
 
 
 class Theta(Settings):
@@ -77,23 +80,17 @@ class DataSettings(Settings):
         except ValueError as error:
             raise invalid(("design",), str(error)) from None
         has_no_factors = self.design.is_built_in() and not isinstance(self.design, Factor)
-        if isinstance(self.noise, Confounded) and has_no_factors:
+        if self.noise.needs_factors and has_no_factors:
             raise invalid(("noise",), "confounded noise needs the design `factor`")
         return self
 
     def draw(self, seed: np.random.SeedSequence) -> Draw:
         rng, (n, p) = np.random.Generator(np.random.SFC64(seed)), self.shape
-        sampled = self.design.sample(rng, n, p)
-        X, factors = sampled if isinstance(sampled, WithFactors) else (np.asarray(sampled), None)
-        if X.shape != (n, p):
-            raise InputError(f"the design returned the shape {X.shape}, not {(n, p)}")
+        rows = rows_from(self.design, rng, n, p)
         beta = as_vector(self.signal.sample(rng, p), "beta", p, per="columns")
-        truth = Model.of(beta)
-        mean = X[:, truth.support] @ truth.values
-        noise = self.noise.sample(rng, mean, factors)
-        errors, scales = noise if isinstance(noise, Errors) else (noise, np.ones(n))
+        population = Population(rows, beta, self.noise, rng, seed)
+        X, y, errors, scales = population.own_sample
         shared = self.design if isinstance(self.design, RealDesign) else None
-        data = Data(
-            shared.predictors if shared and X is shared.matrix else X, mean + errors, scales
-        )
-        return Draw(data, beta, truth, mean, errors)
+        predictors = shared.predictors if shared and X is shared.matrix else X
+        data = Data(predictors, y, scales, population.validation)
+        return Draw(data, beta, Model.of(beta), population.signal(X), errors, self, population)

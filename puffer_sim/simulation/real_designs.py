@@ -14,6 +14,7 @@ from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.simulation.designs import Design
+from puffer_sim.simulation.sources import FiniteSource, Rows
 
 _MOST_EXPANDED = 1 << 28  # entries of a sparse matrix or of genotypes, as 2 GiB of doubles
 
@@ -44,10 +45,13 @@ class RealDesign(Design):
         if n > rows or p > columns:
             raise ValueError(f"has {rows} rows and {columns} usable columns, fewer than {n} x {p}")
 
-    def sample(self, rng: Generator, n: int, p: int) -> Floats:
-        X = self.matrix
+    def sample(self, rng: Generator, n: int, p: int) -> Rows:
+        X, columns = self.matrix, None
         X = X if n == len(X) else X[rng.choice(len(X), n, replace=False)]
-        return X if p == X.shape[1] else X[:, np.sort(rng.choice(X.shape[1], p, replace=False))]
+        if p < X.shape[1]:
+            columns = np.sort(rng.choice(X.shape[1], p, replace=False))
+            X = X[:, columns]
+        return Rows(X, source=FiniteSource(self.matrix, columns))
 
     def outside_inputs(self) -> str:
         # Rounded, so that another machine's last digits do not make it other data.

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from puffer_sim.regression.arrays import Floats, reciprocal, row_lengths
+from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.conditions import Conditions, visits
 from puffer_sim.regression.path.path import Path
 from puffer_sim.regression.path.penalties import Lasso
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.precondition.problem import Problem
 from puffer_sim.regression.select.fit import Fit, PathFit
+from puffer_sim.regression.select.methods import Method
 from puffer_sim.simulation.draw import Draw
 
 _CORRELATED_COLUMNS = 500
@@ -22,8 +24,10 @@ _CORRELATED_COLUMNS = 500
 class Trial:
     """A fit beside the truth. What several metrics need is computed once, and only if asked for."""
 
-    def __init__(self, draw: Draw, fit: Fit) -> None:
-        self.draw, self.fit, self.beta = draw, fit, draw.beta
+    def __init__(self, draw: Draw, method: Method, data: Data | None = None) -> None:
+        """`data` stands in for the draw's own, if the method needs a copy."""
+        self.draw, self.method, self.beta = draw, method, draw.beta
+        self.fit = method.apply(data or draw.data)
 
     @cached_property
     def coef(self) -> Floats:
@@ -91,7 +95,7 @@ class PrivateTrial(Trial):
     """For a user's metric: copies, made when first used, that it may change as it likes."""
 
     def __init__(self, shared: Trial) -> None:
-        self._shared, self.beta = shared, shared.beta.copy()
+        self._shared, self.method, self.beta = shared, shared.method, shared.beta.copy()
 
     @cached_property
     def coef(self) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from puffer_sim.regression.arrays import Floats, Mask
 from puffer_sim.regression.jit import NOWHERE, ZERO, kernel
-from puffer_sim.regression.select.stepwise import DEPENDENT, Stepwise, add, drop, without
+from puffer_sim.regression.path.stepwise import DEPENDENT, Stepwise, add, drop, without
 
 # A search makes thousands of steps, so it keeps well away from what counts as dependent.
 DISTINCT = 100 * DEPENDENT

@@ -18,7 +18,7 @@ from scipy.special import beta
 from puffer_sim.regression.arrays import Floats, Mask
 from puffer_sim.regression.default.descent import DISTINCT
 from puffer_sim.regression.jit import NOWHERE, kernel
-from puffer_sim.regression.select.stepwise import Stepwise, add, drop, without
+from puffer_sim.regression.path.stepwise import Stepwise, add, drop, without
 
 _NEW = 0.4  # effects expected of any size, which gives a model on about 1% of draws of pure noise
 _VISIBLE = 3.2  # standard errors; smaller effects are the background's to explain

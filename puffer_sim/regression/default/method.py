@@ -7,7 +7,7 @@ from pydantic import Field
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.posterior import Posterior, Progress, Request, posterior
 from puffer_sim.regression.path.path import Model
-from puffer_sim.regression.select.fit import Doubt, Fit
+from puffer_sim.regression.select.fit import Doubt, Fit, Predictor
 from puffer_sim.regression.select.methods import Method
 
 
@@ -22,6 +22,10 @@ class AutoFit(Fit):
     @cached_property
     def model(self) -> Model:
         return Model.of(self.posterior.coef)
+
+    @property
+    def predictor(self) -> Predictor:
+        return Predictor(self.posterior.predictive_coef, self.posterior.predictive_intercept)
 
     @cached_property
     def doubt(self) -> Doubt:

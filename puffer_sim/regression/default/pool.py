@@ -8,7 +8,7 @@ from puffer_sim.regression.arrays import Floats, Indices, Mask, largest
 from puffer_sim.regression.default.background import Background
 from puffer_sim.regression.default.descent import DISTINCT
 from puffer_sim.regression.jit import ZERO, kernel
-from puffer_sim.regression.select.stepwise import Stepwise, add_each, empty_fit, without
+from puffer_sim.regression.path.stepwise import Stepwise, add_each, empty_fit, without
 
 _LEAST_LEFTOVER = 0.01  # of a squared length, which a survey knows only roughly
 

@@ -12,7 +12,7 @@ from puffer_sim.regression.default.outliers import without_extremes
 from puffer_sim.regression.default.pool import Pool, promising, survey
 from puffer_sim.regression.default.search import Searched, Start, vetted
 from puffer_sim.regression.default.setting import Setting
-from puffer_sim.regression.select.stepwise import Stepwise
+from puffer_sim.regression.path.stepwise import Stepwise
 
 _NEWCOMERS = 192  # columns beside the members; those after them have next to no probability
 _SWEEPS = 16  # in a block, after which the background's level is drawn

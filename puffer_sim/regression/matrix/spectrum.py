@@ -75,11 +75,11 @@ class Factorisation:
         self._Z = Z
         n, p = Z.shape
         self.is_tall = n > p
-        self._gram = Z.gram()
+        self.gram = Z.gram()
         # The directions lost to centring and covariates, if they lie on the short side.
         self._lost = np.empty((0, p)) if self.is_tall else Z.space.removed
         has_weight = True if self.is_tall else Z.space.roots > 0
-        is_live = (self._gram.diagonal() > 0) | self._lost.any(axis=0)
+        is_live = (self.gram.diagonal() > 0) | self._lost.any(axis=0)
         self._live = np.flatnonzero(is_live & has_weight)
         self.full_rank = len(self._live) - len(self._lost)
 
@@ -95,8 +95,8 @@ class Factorisation:
 
     def leading_left_vectors(self, count: int) -> Floats:
         """U[:, :count]', or fewer if Z's rank is lower."""
-        size = len(self._gram)
-        squares, vectors = eigh(self._gram, subset_by_index=(max(size - count, 0), size - 1))
+        size = len(self.gram)
+        squares, vectors = eigh(self.gram, subset_by_index=(max(size - count, 0), size - 1))
         top = Spectrum(np.sqrt(np.maximum(squares[::-1], 0.0)), vectors.T[::-1])
         # LAPACK can return too few when the values tie.
         if len(squares) < min(count, size) or top.values[-1] <= _TRUSTED_RATIO * top.values[0]:
@@ -127,7 +127,7 @@ class Factorisation:
         It factors the Gram matrix scaled to a unit diagonal, so the lengths of the rows (the
         columns, if Z is tall) do not matter, however much they differ.
         """
-        if self.full_rank < 1 or not self._gram.any():
+        if self.full_rank < 1 or not self.gram.any():
             return None
         gram = self._live_gram(1.0)
         weights = gram.diagonal() ** -0.5
@@ -161,20 +161,18 @@ class Factorisation:
     @cached_property
     def _filler(self) -> Floats:
         """The lost directions at the size of a typical row. Vectors from Z do not feel them."""
-        return self._lost * self._gram.diagonal().mean() ** 0.5
+        return self._lost * self.gram.diagonal().mean() ** 0.5
 
     def _live_gram(self, sign: float) -> Floats:
         """The Gram matrix without its empty rows, and with the filler added or taken."""
-        gram = (
-            self._gram + (sign * self._filler.T) @ self._filler if len(self._lost) else self._gram
-        )
+        gram = self.gram + (sign * self._filler.T) @ self._filler if len(self._lost) else self.gram
         return gram if len(self._live) == len(gram) else gram[np.ix_(self._live, self._live)]
 
     def _on_all_rows(self, live_vectors: Floats) -> Floats:
         """Vectors from `_live_gram`, with zeros for the rows that it left out."""
-        if len(self._live) == len(self._gram):
+        if len(self._live) == len(self.gram):
             return np.ascontiguousarray(live_vectors)
-        vectors = np.zeros((len(live_vectors), len(self._gram)))
+        vectors = np.zeros((len(live_vectors), len(self.gram)))
         vectors[:, self._live] = live_vectors
         return vectors
 

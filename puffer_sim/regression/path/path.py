@@ -9,7 +9,7 @@ import numpy as np
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
-from puffer_sim.regression.path.penalties import Penalty
+from puffer_sim.regression.path.penalties import ForwardStepwise, Penalty
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.path.solvers import Engine, solve, solve_at
 from puffer_sim.regression.precondition.problem import Problem
@@ -146,20 +146,32 @@ class Path:
         if not lam >= 0:
             raise InputError(f"lambda must be at least 0, not {lam}")
         reached = np.flatnonzero(self.lambdas <= lam)
-        if len(reached) and (reached[0] == 0 or self.lambdas[reached[0]] == lam):
+        is_stepwise = isinstance(self.penalty, ForwardStepwise)
+        if len(reached) and (is_stepwise or reached[0] == 0 or self.lambdas[reached[0]] == lam):
             return self.model(reached[0]), float(self.intercepts[reached[0]])
-        if not self.is_piecewise_linear:
+        if not (self.is_piecewise_linear or is_stepwise):
             solution = solve_at(self.problem, self.penalty, lam, self.engine)
             columns, values = self.problem.in_units_of_x(solution.indices, solution.coefs[-1:])
             intercept = self.problem.data.intercepts(columns, values)[0]
             return Model.of(values[0], columns, lam), float(intercept)
         if not len(reached):
             return self._continued_to(lam)._fit_at(lam)
-        above, below = reached[0] - 1, reached[0]
-        share = (lam - self.lambdas[below]) / (self.lambdas[above] - self.lambdas[below])
-        values = share * self.values[above] + (1 - share) * self.values[below]
-        intercept = share * self.intercepts[above] + (1 - share) * self.intercepts[below]
-        return Model.of(values, self.columns, lam), float(intercept)
+        values, intercept = self.between_knots(np.array([lam]))
+        return Model.of(values[0], self.columns, lam), float(intercept[0])
+
+    def between_knots(self, lambdas: Floats) -> tuple[Floats, Floats]:
+        """`values` and `intercepts` on the straight lines that join the knots, at first visits.
+
+        A lambda that the path does not reach gets the knot that comes nearest.
+        """
+        lowest = np.minimum.accumulate(self.lambdas)
+        lambdas = np.clip(lambdas, lowest[-1], lowest[0])
+        below = (-lowest).searchsorted(-lambdas)
+        above = np.maximum(below - 1, 0)
+        gaps = self.lambdas[above] - self.lambdas[below]
+        shares = (lambdas - self.lambdas[below]) / np.where(gaps, gaps, 1.0)
+        values = shares[:, None] * self.values[above] + (1 - shares[:, None]) * self.values[below]
+        return values, shares * self.intercepts[above] + (1 - shares) * self.intercepts[below]
 
     def _continued_to(self, lam: float) -> "Path":
         steps = self.limits.max_steps

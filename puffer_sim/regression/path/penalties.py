@@ -114,3 +114,13 @@ class Screening(Penalty):
     """
 
     kind = "holp"
+
+
+class ForwardStepwise(Penalty):
+    """Least squares that adds, at each step, the column which most lowers the RSS.
+
+    A knot's lambda is the root of what the next step would gain. Tuning chooses the step.
+    """
+
+    kind = "forward_stepwise"
+    is_piecewise_linear = False

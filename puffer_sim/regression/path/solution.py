@@ -7,6 +7,9 @@ import numpy as np
 
 from puffer_sim.regression.arrays import Floats, Indices
 
+# A knot is refused if its conditions are off by this share of the largest lambda.
+KKT_LIMIT = 5e-9
+
 
 @dataclass(frozen=True)
 class Limits:

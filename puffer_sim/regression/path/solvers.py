@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from puffer_sim.regression.arrays import ROUNDING, Floats, largest, row_lengths
-from puffer_sim.regression.path import glmnet_engine
+from puffer_sim.regression.path import forward, glmnet_engine
 from puffer_sim.regression.path.penalties import (
     AdaptiveLasso,
     ElasticNet,
+    ForwardStepwise,
     Lasso,
     Penalty,
     Screening,
@@ -32,6 +33,8 @@ def solve(problem: Problem, penalty: Penalty, limits: Limits, engine: Engine = "
         return _adaptive_lasso(problem, penalty, limits)
     if isinstance(penalty, Screening):
         return _screening(problem, limits)
+    if isinstance(penalty, ForwardStepwise):
+        return forward.solve(problem, limits)
     if engine == "exact" and not isinstance(penalty, ElasticNet):
         return _homotopy(problem, penalty, limits)
     net = _as_elastic_net(penalty)

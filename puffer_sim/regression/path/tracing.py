@@ -13,12 +13,10 @@ import numpy as np
 from puffer_sim.regression import jit
 from puffer_sim.regression.arrays import ROUNDING, Floats, Indices
 from puffer_sim.regression.path import elastic_net, homotopy, optimality
-from puffer_sim.regression.path.solution import Limits, Solution
+from puffer_sim.regression.path.solution import KKT_LIMIT, Limits, Solution
 from puffer_sim.regression.path.working_set import WorkingSet
 from puffer_sim.regression.precondition.problem import Problem
 
-# A knot is refused if its conditions are off by this share of the largest lambda.
-KKT_LIMIT = 5e-9
 # Knots between checks. A check costs a pass over X, and a failed one wastes the knots after it.
 _FIRST_STRIDE, _LONGEST_STRIDE = 64, 256
 _CHECK_ENTRIES = 1 << 23  # 64 MiB of correlations

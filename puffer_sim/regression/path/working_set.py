@@ -9,6 +9,9 @@ from puffer_sim.regression.path.screening import Knots, Verdict, screen
 from puffer_sim.regression.precondition.problem import Problem
 
 _WHOLE_GRAM_COST = 2e7  # n p^2 up to which no working set beats taking every column
+# BLAS makes a whole Gram matrix in about the time of this share of its rows, a few at a time.
+_WHOLE_GRAM_SHARE = 0.2
+_USUAL_ROWS = 56  # those that a path to 40 variables needs
 _CACHE_BYTES = 1 << 25  # a common size for the last level of cache
 
 
@@ -114,12 +117,18 @@ class GramRows(WorkingSet):
 
     @property
     def batch(self) -> int:
+        p = len(self.correlations)
+        if max(len(self.indices), _USUAL_ROWS) >= _WHOLE_GRAM_SHARE * p:
+            return p
         # Once X is out of cache, each further pass over it costs more than a few spare rows.
         later = 16 if self.problem.Z.storage.nbytes < _CACHE_BYTES else 28
         return later if len(self.indices) else 24
 
     def add(self, indices: Indices) -> None:
-        rows = self.problem.inner(self.problem.take(indices))
+        if len(self.indices) + len(indices) == len(self.correlations):
+            rows = self.problem.Z.factorisation.gram[indices]
+        else:
+            rows = self.problem.inner(self.problem.take(indices))
         cross = rows[:, np.concatenate([self.indices, indices])]
         self._extend(indices, rows, cross, self.correlations[indices])
 

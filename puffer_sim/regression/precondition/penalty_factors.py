@@ -32,6 +32,10 @@ class FactoredProblem(Problem):
     def column_scale(self) -> float:
         return self._base.column_scale
 
+    @cached_property
+    def lengths(self) -> Floats:
+        return self._measured_lengths()
+
     def take(self, indices: Indices) -> Floats:
         return self._space.embed(self._base.take(indices)) * self._stretches[indices, None]
 

@@ -79,10 +79,25 @@ class Problem:
     @cached_property
     def column_scale(self) -> float:
         """c, the root-mean-square length of A's columns, constant ones aside."""
-        return float(np.linalg.norm(self._lengths() / max(self.data.Z.n_varying, 1) ** 0.5)) or 1.0
+        return float(np.linalg.norm(self.lengths / max(self.data.Z.n_varying, 1) ** 0.5)) or 1.0
 
-    def _lengths(self) -> Floats:
+    @cached_property
+    def lengths(self) -> Floats:
+        """Those of A's columns."""
         return self.Z.lengths
+
+    def explicit(self) -> tuple[Floats, Floats]:
+        """F Z and F y themselves, with no rotation."""
+        Fy = self.unrotate(self.response[None])[0]
+        FZ = np.empty((len(Fy), self.data.p), order="F")
+        # A rotation is applied to a whole group of columns, so the groups must not be narrow.
+        for group in pieces_of(np.arange(self.data.p), min(self.data.n, 512)):
+            FZ[:, group] = self.unrotate(self.take(group)).T
+        return FZ, Fy
+
+    def _measured_lengths(self) -> Floats:
+        groups = pieces_of(np.arange(self.data.p), self.data.n)
+        return np.concatenate([row_lengths(self.take(group)) for group in groups])
 
     def factors_of(self, indices: Indices) -> Floats:
         """The penalty factors by which these columns have been divided."""
@@ -125,7 +140,8 @@ class ShrunkProblem(Problem):
     def gross_lengths(self, indices: Indices, lengths: Floats) -> Floats:
         return self.Z.gross_lengths[indices]
 
-    def _lengths(self) -> Floats:
+    @cached_property
+    def lengths(self) -> Floats:
         lengths = np.empty(self.data.p)
         for columns, strip in self.Z.strips():
             loadings = strip.inner(self._directions)
@@ -159,9 +175,9 @@ class DenseProblem(Problem):
     def pull_back(self, vectors: Floats) -> Floats:
         return vectors @ self._F
 
-    def _lengths(self) -> Floats:
-        groups = pieces_of(np.arange(self.data.p), self.data.n)
-        return np.concatenate([row_lengths(self.take(group)) for group in groups])
+    @cached_property
+    def lengths(self) -> Floats:
+        return self._measured_lengths()
 
 
 class WhitenedProblem(DenseProblem):

@@ -28,6 +28,20 @@ class Doubt(NamedTuple):
     intervals: Floats  # p x 2, 95%; NaN off the support
 
 
+class Predictor(NamedTuple):
+    """It predicts x'coef + intercept."""
+
+    coef: Floats
+    intercept: float
+
+
+class Tuning(NamedTuple):
+    path: Path  # as far as the estimate
+    penalized: Model  # the path's own coefficients there
+    model: Model
+    early_stop: str | None  # why a path on which it was judged had ended before it
+
+
 class Fit:
     """`answer` returns the coefficients, or an estimator that has them as `coef_`."""
 
@@ -42,6 +56,20 @@ class Fit:
     def model(self) -> Model:
         coefs = np.ravel(getattr(self._answer, "coef_", self._answer))
         return Model.of(as_vector(coefs, "the method's answer", self.data.p, per="columns"))
+
+    @property
+    def predictor(self) -> Predictor:
+        """The estimator's `predictive_coef_` or `coef_`, with the intercept that goes with it."""
+        answer = self._answer
+        if hasattr(answer, "predictive_coef_"):
+            return Predictor(answer.predictive_coef_, answer.predictive_intercept_)
+        intercept = np.ravel(getattr(answer, "intercept_", 0.0))[0]
+        return Predictor(self.model.dense(self.data.p), float(intercept))
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether the coefficients themselves were chosen to predict, and so need no refit."""
+        return False
 
     @cached_property
     def doubt(self) -> Doubt:
@@ -90,6 +118,8 @@ class Chooser(Protocol):
 
     def size_cap(self, data: Data) -> int | None: ...
 
+    def tune(self, fit: "PathFit") -> Tuning | None: ...
+
     def select(self, fit: "PathFit") -> Model: ...
 
 
@@ -124,16 +154,42 @@ class PathFit(Fit):
         return self.data.weighted_by_noise() if knows_noise else self.data
 
     @cached_property
+    def _tuning(self) -> Tuning | None:
+        return self.method.selector.tune(self)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self._tuning is not None
+
+    @cached_property
     def path(self) -> Path:
         """As much of the path as the selector needs."""
+        if self._tuning:
+            return self._tuning.path
         return self.trace(self.method.selector.limits(self.data))
 
     @cached_property
     def model(self) -> Model:
-        model, most = self.method.selector.select(self), self.method.max_features
+        model = self._tuning.model if self._tuning else self.method.selector.select(self)
+        most = None if self._tuning else self.method.max_features
         if most and len(model.support) > most + self.path.sizes[0]:
             return self.path.model(self.path.first_of_each_size(most)[-1])
         return model
+
+    @property
+    def penalized_model(self) -> Model:
+        return self._tuning.penalized if self._tuning else self.model
+
+    @property
+    def predictor(self) -> Predictor:
+        intercept = self.intercepts(self.model.support, self.model.values)
+        return Predictor(self.model.dense(self.data.p), float(intercept))
+
+    def intercepts(self, columns: Indices, coefs: Floats) -> Floats:
+        return self.problem.data.intercepts(columns, coefs)
+
+    def refits(self, columns: Indices) -> Refits:
+        return Refits(self.refit_data, columns, self.method.fit_intercept)
 
     @cached_property
     def doubt(self) -> Doubt:
@@ -148,7 +204,8 @@ class PathFit(Fit):
 
     @property
     def early_stop(self) -> str | None:
-        return self.path.early_stop or super().early_stop
+        in_tuning = self._tuning.early_stop if self._tuning else None
+        return self.path.early_stop or in_tuning or super().early_stop
 
     def trace(self, limits: Limits) -> Path:
         limits = replace(limits, max_steps=self.method.max_steps or limits.max_steps)

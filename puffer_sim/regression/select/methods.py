@@ -1,5 +1,6 @@
 """Whole methods: data in, one model out."""
 
+from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from puffer_sim.regression.path import glmnet_engine
 from puffer_sim.regression.path.penalties import Lasso, Penalty
 from puffer_sim.regression.path.solvers import Engine
 from puffer_sim.regression.precondition.preconditioners import NoPreconditioner, Preconditioner
+from puffer_sim.regression.select import tuning  # noqa: F401  (registers its selectors)
 from puffer_sim.regression.select.fit import Fit, PathFit, Recipe
 from puffer_sim.regression.select.selectors import ExtendedBic, Selector
 
@@ -60,10 +62,13 @@ class PathMethod(Method):
 
 
 class Sklearn(Method):
-    """Any scikit-learn estimator with `coef_`, by its import path; random_state defaults to 0."""
+    """Any scikit-learn estimator with `coef_`, by its import path; random_state defaults to 0.
+
+    From Python, give the estimator itself in place of the method.
+    """
 
     kind = "sklearn"
-    estimator: str
+    estimator: Any
     params: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -74,20 +79,69 @@ class Sklearn(Method):
             raise invalid(("estimator",), f"cannot build {self.estimator}: {error}") from None
         return self
 
+    @property
+    def _given(self) -> Any:
+        return resolve_name(self.estimator) if isinstance(self.estimator, str) else self.estimator
+
     def _build(self) -> Any:
-        factory = resolve_name(self.estimator)
-        if not (isinstance(factory, type) and hasattr(factory, "fit")):
+        given = self._given
+        if not hasattr(given, "fit"):
             raise TypeError("it is not a class with a `fit` method")
-        model = factory(**self.params)
+        if isinstance(given, type):
+            model = given(**self.params)
+        else:
+            from sklearn.base import clone
+
+            model = clone(given, safe=False)
+            model = model.set_params(**self.params) if self.params else model
         if getattr(model, "random_state", 0) is None:
-            model.set_params(random_state=0)
+            model.random_state = 0
         return model
 
     def fit(self, X: Floats, y: Floats) -> Any:
-        fitted = self._build().fit(X.copy(), y)
-        if not hasattr(fitted, "coef_"):
-            raise InputError(f"{self.estimator} has no `coef_` once it is fitted")
-        return fitted
+        model = self._build()
+        model.fit(X.copy(), y)
+        if not hasattr(model, "coef_"):
+            raise InputError(f"{type(model).__name__} has no `coef_` once it is fitted")
+        return model
 
     def users_code(self) -> type:
-        return resolve_name(self.estimator)
+        return self._given if isinstance(self._given, type) else type(self._given)
+
+
+class Function(Method):
+    """`function(X, y, **params)`, by its import path. It returns a coefficient for each column.
+
+    From Python, give the function itself in place of the method.
+    """
+
+    kind = "function"
+    function: Any
+    params: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _can_be_called(self) -> Self:
+        try:
+            is_callable = callable(self.users_code())
+        except (ImportError, AttributeError, ValueError) as error:
+            raise invalid(("function",), f"cannot import {self.function}: {error}") from None
+        if not is_callable:
+            raise invalid(("function",), f"{self.function} cannot be called")
+        return self
+
+    def fit(self, X: Floats, y: Floats) -> Any:
+        return self.users_code()(X.copy(), y, **self.params)
+
+    def users_code(self) -> Any:
+        return resolve_name(self.function) if isinstance(self.function, str) else self.function
+
+
+def as_settings(given: Any) -> dict[str, Any]:
+    """A method's keys, from a mapping, a kind, an estimator or a function."""
+    if isinstance(given, Mapping):
+        implied = {"estimator": "sklearn", "function": "function"}
+        kinds = [kind for key, kind in implied.items() if key in given]
+        return {"kind": kinds[0], **given} if kinds else dict(given)
+    if hasattr(given, "fit"):
+        return as_settings({"estimator": given})
+    return as_settings({"function": given}) if callable(given) else {"kind": given}

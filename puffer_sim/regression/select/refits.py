@@ -4,8 +4,8 @@ import numpy as np
 
 from puffer_sim.regression.arrays import EPS, Floats, Indices, Mask, row_lengths
 from puffer_sim.regression.data import Data
+from puffer_sim.regression.path import stepwise
 from puffer_sim.regression.path.path import Model
-from puffer_sim.regression.select import stepwise
 
 _EXACT_FIT = 1e-20  # the share of the sum of squares that rounding can leave after an exact fit
 

@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from puffer_sim.errors import InputError
-from puffer_sim.regression.arrays import Floats, Indices, Mask
+from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.component import Component
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.path import Model
 from puffer_sim.regression.path.solution import Limits
-from puffer_sim.regression.select.fit import PathFit
+from puffer_sim.regression.select.fit import PathFit, Tuning
 from puffer_sim.regression.select.refits import Refits
 
 
@@ -29,8 +29,18 @@ class Selector(Component):
         """The largest model that it considers, if it might have preferred a larger one."""
         return self.limits(data).max_features
 
+    def tune(self, fit: PathFit) -> Tuning | None:
+        """The path and the estimate at once, from a selector that must follow other paths first."""
+        return None
+
     def select(self, fit: PathFit) -> Model:
         raise InputError(f"{type(self).__name__} must define `select`")
+
+
+def refittable_size(data: Data, asked: int | None) -> int:
+    n = data.effective_n
+    # A refit needs a residual degree of freedom; far before that, the RSS stops being a guide.
+    return max(min(asked or int(n / np.log(max(n, 2))), n - 2), 0)
 
 
 class _BySize(Selector):
@@ -38,16 +48,11 @@ class _BySize(Selector):
 
     max_features: int | None = Field(None, ge=1)
 
-    def largest_size(self, data: Data) -> int:
-        n = data.effective_n
-        # A refit needs a residual degree of freedom; far before that, the RSS stops being a guide.
-        return max(min(self.max_features or int(n / np.log(max(n, 2))), n - 2), 0)
-
     def limits(self, data: Data) -> Limits:
-        return Limits(max_features=max(self.largest_size(data), 1))
+        return Limits(max_features=max(refittable_size(data, self.max_features), 1))
 
     def select(self, fit: PathFit) -> Model:
-        knots = fit.path.first_of_each_size(self.largest_size(fit.data))
+        knots = fit.path.first_of_each_size(refittable_size(fit.data, self.max_features))
         return fit.path.model(knots[self.choose(fit, knots)])
 
     @abstractmethod
@@ -80,51 +85,6 @@ class ExtendedBic(_BySize):
     def choose(self, fit: PathFit, knots: Indices) -> int:
         extra = 2 * self.gamma * np.log(fit.data.p)
         return int(_bic(fit, knots, fit.method.fit_intercept, extra).argmin())
-
-
-class CrossValidation(_BySize):
-    """The model size whose least-squares refit best predicts held-out rows.
-
-    Each fold gets its own scaling, preconditioner and path; its held-out rows are never
-    transformed. With `one_se`, the smallest size within a standard error of the best wins.
-    """
-
-    kind = "cv"
-    folds: int = Field(5, ge=2)
-    one_se: bool = True
-    seed: int = Field(0, ge=0)
-
-    def choose(self, fit: PathFit, knots: Indices) -> int:
-        rows = np.flatnonzero(fit.data.predictors.space(True).roots)
-        if len(rows) < 2 * self.folds:
-            raise InputError(
-                f"{self.folds} folds need {2 * self.folds} rows; there are {len(rows)}"
-            )
-        fold_of = np.random.default_rng(self.seed).permutation(len(rows)) % self.folds
-        sizes = fit.path.penalized_sizes[knots]
-        errors = np.array(
-            [
-                self._errors(fit, rows[fold_of != k], rows[fold_of == k], sizes)
-                for k in range(self.folds)
-            ]
-        )
-        means = errors.mean(axis=0)
-        best = means.argmin()
-        allowance = self.one_se * errors[:, best].std(ddof=1) / self.folds**0.5
-        return int((means <= means[best] + allowance + 1e-20).argmax())
-
-    def _errors(self, fit: PathFit, kept: Indices, held_out: Indices, sizes: Indices) -> Floats:
-        """The weighted mean square of the held-out errors for each size, in units of y's spread."""
-        training, data = PathFit(fit.data.rows(kept), fit.method), fit.refit_data
-        knots = training.path.first_of_each_size(self.largest_size(training.data))
-        refits, masks = _refits(training, knots, fit.method.fit_intercept)
-        coefs, _ = refits.fit(masks)
-        columns = data.predictors.storage.entries(refits.columns)[:, held_out]
-        errors = data.y[held_out] - coefs @ columns - refits.intercepts(coefs)[:, None]
-        space = data.predictors.space(True)
-        errors *= space.roots[held_out] / (np.abs(space.embed(data.y[None])).max() or 1.0)
-        nearest_below = training.path.penalized_sizes[knots].searchsorted(sizes, side="right") - 1
-        return (errors**2).mean(axis=1)[nearest_below]
 
 
 class FixedSize(Selector):
@@ -176,14 +136,9 @@ class FixedNorm(Selector):
         return Model.of(values, path.columns)
 
 
-def _refits(fit: PathFit, knots: Indices, fit_intercept: bool) -> tuple[Refits, Mask]:
+def _bic(fit: PathFit, knots: Indices, fit_intercept: bool, extra: float) -> Floats:
     masks = fit.path.values[knots] != 0
     used = masks.any(axis=0)
-    return Refits(fit.refit_data, fit.path.columns[used], fit_intercept), masks[:, used]
-
-
-def _bic(fit: PathFit, knots: Indices, fit_intercept: bool, extra: float) -> Floats:
-    refits, masks = _refits(fit, knots, fit_intercept)
-    coefs, rss = refits.fit(masks)
+    coefs, rss = Refits(fit.refit_data, fit.path.columns[used], fit_intercept).fit(masks[:, used])
     n = fit.data.effective_n
     return n * np.log(rss) + np.count_nonzero(coefs, axis=1) * (np.log(n) + extra)

@@ -81,11 +81,10 @@ def _family(family: str) -> dict[str, Any]:
     for kind, part in root.kinds.items():
         option = _object(part)
         option["properties"]["kind"] = {"const": kind}
+        if family != "metric":
+            option["properties"]["label"] = {"type": "string"}
         if family == "method":
-            option["properties"] |= {
-                "label": {"type": "string"},
-                "metrics": _swept(_reference("metric")),
-            }
+            option["properties"]["metrics"] = _swept(_reference("metric"))
         options.append(option | ({} if kind == root.default_kind else {"required": ["kind"]}))
     return {"anyOf": [{"enum": [*root.kinds, None]}, *options]}
 

@@ -16,12 +16,13 @@ from puffer_sim.study.config.modules import Modules
 
 def digest(*parts: Any) -> str:
     # An object's text may hold its address. Its contents reach a key through a fingerprint.
-    text = json.dumps(parts, sort_keys=True, default=_name_of)
+    text = json.dumps(parts, sort_keys=True, default=name_of)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _name_of(value: object) -> str:
-    return type(value).__name__ if " at 0x" in repr(value) else repr(value)
+def name_of(value: object) -> str:
+    has_address = " at 0x" in repr(value)
+    return getattr(value, "__name__", type(value).__name__) if has_address else repr(value)
 
 
 class Keys:
@@ -32,7 +33,8 @@ class Keys:
         self.unwatched: dict[str, str] = {}  # the kinds whose rows cannot be reused, and why
         self._files = None if watch is None else sorted(map(_file_digest, watch))
         self._finder, self._token = Modules(), uuid.uuid4().hex
-        self._known: dict[Any, str] = {}
+        # Holding each object keeps its id from being used again.
+        self._known: dict[int, tuple[object, str]] = {}
 
     def of(self, settings: Settings, *more: Any) -> str:
         """Changes with the settings, and with any user's code, file or package behind them."""
@@ -43,11 +45,12 @@ class Keys:
         code = part.users_code()
         if code is None:
             return ""
-        if code not in self._known:
-            self._known[code] = self._digest(code, part.kind)
+        name = str(getattr(code, "__name__", part.kind)) if part.is_built_in() else part.kind
+        if id(code) not in self._known:
+            self._known[id(code)] = code, self._digest(code, name)
         # Plain settings are in the key already. Any other object may hold code or data of its own.
         is_plain = _is_plain(part.identity()) and not part.__pydantic_private__
-        return self._known[code] + ("" if is_plain else self._digest(part, part.kind))
+        return self._known[id(code)][1] + ("" if is_plain else self._digest(part, name))
 
     def _digest(self, value: object, kind: str) -> str:
         found = Fingerprint(value)

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.component import Component, Settings
-from puffer_sim.regression.select.methods import Method, PathMethod
+from puffer_sim.regression.select.methods import Method, PathMethod, as_settings
 from puffer_sim.simulation.cell import Cell, Measurement
 from puffer_sim.simulation.draw import DataSettings
 from puffer_sim.simulation.metrics import Metric
 from puffer_sim.simulation.real_designs import File
 from puffer_sim.study.config import sweep
-from puffer_sim.study.config.keys import Keys, digest
+from puffer_sim.study.config.keys import Keys, digest, name_of
 from puffer_sim.study.config.layout import STATISTICS, Layout, Series, Value, show
 from puffer_sim.study.config.plugins import load_plugin
 from puffer_sim.study.config.schema import Config, Selection, model_for, validate
@@ -164,7 +164,7 @@ def _entries(tree: Mapping[str, Any], keys: Keys) -> list[_Entry]:
     for name, given in tree["methods"].items():
         metrics = tree["metrics"]
         if not isinstance(given, Method):
-            given = dict(given) if isinstance(given, Mapping) else {"kind": given}
+            given = as_settings(given)
             given.pop("label", None)
             metrics = given.pop("metrics", metrics)
             if model_for(Method, given) is PathMethod:
@@ -276,6 +276,8 @@ def _resolved(tree: Any, config: Config) -> dict[str, Any]:
     """The config after `extends` and overrides, as plain data."""
 
     def typed(leaf: Any) -> Any:
-        return leaf.settings() if isinstance(leaf, Settings) else plain(guess_type(leaf))
+        if isinstance(leaf, Settings):
+            return leaf.settings()
+        return plain(guess_type(leaf)) if isinstance(leaf, Value | None) else name_of(leaf)
 
     return {**map_leaves(tree, typed), "seed": config.seed, "replicates": config.replicates}

@@ -47,6 +47,12 @@ def expand(tree: Any, annotation: Any, key: Key = (), where: str = "") -> list[V
             tree = Text(str(tree.folder / tree), tree.where)
         return [Variant(guess_type(tree) if annotation is Any else tree, {})]
     model = model_for(annotation, tree)
+    if _has_label(tree, model):
+        unlabelled = {name: value for name, value in tree.items() if name != "label"}
+        variants, label = expand(unlabelled, annotation, key, where), tree["label"]
+        if not isinstance(label, str | int | float) or label == "":
+            raise InputError(f"{locate(tree, ['label'])}: {'.'.join(key)}.label: must be text")
+        return [Variant(each.tree, {key: str(label), **each.swept}) for each in variants]
     fields = {name: each.annotation for name, each in model.model_fields.items()} if model else {}
     fallback = Any if annotation is Any or get_origin(annotation) is dict else None
     if isinstance(tree.get("kind"), list) and fallback is None:
@@ -84,7 +90,7 @@ def expand_together(tree: Mapping[str, Any], annotation: Any) -> list[Variant]:
                 raise InputError(f"{steps[0].where}: {name} is set both here and outside together")
             assign(merged, steps, value)
             keys.update(leaves(value, tuple(steps)))
-        named = {each[:-1] if each[-1] == "kind" else each: None for each in keys}
+        named = {each[:-1] if each[-1] in ("kind", "label") else each: None for each in keys}
         variants += [
             Variant(each.tree, {**named, **each.swept}) for each in expand(merged, annotation)
         ]
@@ -133,6 +139,13 @@ def _value_followed(tree: Mapping[str, Any], parameters: Mapping[Key, Any]) -> T
             f"{where}: same_as takes the name of a number, and optionally times: NUMBER"
         )
     return Text(f"{value * factor:.15g}", where)
+
+
+def _has_label(tree: Any, model: type[Settings] | None) -> bool:
+    """A metric is labelled by the plot, and a user's part may have a parameter of that name."""
+    if model is None or not issubclass(model, Component):
+        return False
+    return "label" in tree and "label" not in model.model_fields and model.family != "metric"
 
 
 def _is_vector(annotation: Any) -> bool:

@@ -1,6 +1,6 @@
 # Fits susieR or cv.glmnet for selection_peers.py. Each line of input is "METHOD FILE N P CAP", where
-# FILE holds y and then X as doubles. Each line of output is the seconds taken, then p numbers for
-# each result of the method.
+# FILE holds y and then X as doubles. Each line of output is the seconds taken, then the method's
+# results.
 suppressMessages({
   library(susieR)
   library(glmnet)
@@ -25,6 +25,15 @@ by_glmnet <- function(X, y, cap) {
   set.seed(0)
   fit <- timed(function() suppressWarnings(cv.glmnet(X, y, nfolds = 10, dfmax = cap)))
   c(fit$seconds, as.vector(coef(fit$value, s = "lambda.1se"))[-1] != 0)
+}
+
+# The results are the coefficients at lambda.1se and at lambda.min, each after its intercept.
+by_binomial <- function(X, y, cap) {
+  set.seed(0)
+  fit <- timed(function() {
+    suppressWarnings(cv.glmnet(X, y, family = "binomial", nfolds = 10, dfmax = cap))
+  })
+  c(fit$seconds, sapply(c("lambda.1se", "lambda.min"), function(s) as.vector(coef(fit$value, s))))
 }
 
 input <- file("stdin", "r")

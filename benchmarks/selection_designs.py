@@ -16,6 +16,7 @@ from puffer_sim.simulation.sources import rows_from
 
 # Each has a spread of about 1, apart from its tail.
 NOISES = {
+    "none": lambda rng, n: np.zeros(n),
     "normal": lambda rng, n: rng.standard_normal(n),
     "t": lambda rng, n: rng.standard_t(3, n),
     "t2": lambda rng, n: rng.standard_t(2, n),

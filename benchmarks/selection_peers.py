@@ -41,11 +41,12 @@ def abess(X, y, beta):
     return Answer(chosen, seconds)
 
 
-def _l0learn(fit, X, y, **more):
+def l0learn(fit, X, y, **more):
     """The L0L2 penalty with local swaps: every model along its paths, as masks."""
     varying = X.std(axis=0) > 0
-    options = {"penalty": "L0L2", "algorithm": "CDPSI", "num_gamma": 5, "gamma_max": 0.1, **more}
-    model, seconds = timed(lambda: fit(scale(X[:, varying]), y, max_support_size=cap(X), **options))
+    options = {"penalty": "L0L2", "algorithm": "CDPSI", "num_gamma": 5, "gamma_max": 0.1}
+    options |= {"max_support_size": cap(X), **more}
+    model, seconds = timed(lambda: fit(scale(X[:, varying]), y, **options))
     found = np.hstack([each.toarray() for each in model.coeffs]).T != 0
     masks = np.zeros((len(found), X.shape[1]), bool)
     masks[:, varying] = found
@@ -53,13 +54,13 @@ def _l0learn(fit, X, y, **more):
 
 
 def l0learn_cv(X, y, beta):
-    model, masks, seconds = _l0learn(fastsparsegams.cvfit, X, y, num_folds=5)
+    model, masks, seconds = l0learn(fastsparsegams.cvfit, X, y, num_folds=5)
     return Answer(masks[np.concatenate(model.cv_means).argmin()], seconds)
 
 
 def l0learn_ebic(X, y, beta):
     """Its authors advise cross-validation, but extended BIC often selects better."""
-    (n, p), (_, masks, seconds) = X.shape, _l0learn(fastsparsegams.fit, X, y)
+    (n, p), (_, masks, seconds) = X.shape, l0learn(fastsparsegams.fit, X, y)
 
     def ebic(mask):
         columns = np.column_stack([np.ones(n), X[:, mask]])
@@ -76,22 +77,27 @@ def _r_session():
     return subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, text=True)
 
 
-def _in_r(method, X, y, most):
+def in_r(method, X, y, most):
     with tempfile.NamedTemporaryFile() as file:
         np.vstack([y, X.T]).tofile(file.name)
         print(method, file.name, *X.shape, most, file=_r_session().stdin, flush=True)
         seconds, *numbers = map(float, _r_session().stdout.readline().split())
+    return seconds, numbers
+
+
+def _answer_in_r(method, X, y, most):
+    seconds, numbers = in_r(method, X, y, most)
     chosen, *rest = np.reshape(numbers, (-1, X.shape[1]))
     return Answer(chosen > 0, seconds, *rest)
 
 
 def susie(X, y, beta):
     """It needs a bound on the number of effects, so it alone is told a safe one."""
-    return _in_r("susie", X, y, min(max(10, int(1.5 * np.count_nonzero(beta))), cap(X)))
+    return _answer_in_r("susie", X, y, min(max(10, int(1.5 * np.count_nonzero(beta))), cap(X)))
 
 
 def glmnet(X, y, beta):
-    return _in_r("glmnet", X, y, cap(X))
+    return _answer_in_r("glmnet", X, y, cap(X))
 
 
 PEERS = {

@@ -87,6 +87,13 @@ def test_preconditioning_once_folds_the_transformed_rows(estimate):
     assert_allclose(Method.parse(once).apply(Data(X, y)).model.dense(120), expected, atol=1e-8)
 
 
+@pytest.mark.parametrize("kind", ["trim", "puffer"])
+def test_preconditioning_tall_data_once_does_not_reward_an_exact_fit(kind):
+    X, y, _ = equicorrelated(3, 200, 60)
+    selector = {"kind": "cv", "precondition": "once", "one_se": False}
+    assert 5 <= PufferRegressor(kind, selector=selector).fit(X, y).support_.sum() < 30
+
+
 def validated(method, seed=0):
     X, y, _ = equicorrelated(seed, 120, 30, sigma=4)
     data = Data(X[:60], y[:60], validation=lambda n: Data(X[60 : 60 + n], y[60 : 60 + n]))

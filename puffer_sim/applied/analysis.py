@@ -10,7 +10,7 @@ from puffer_sim.applied.estimate import Estimate, estimate, half_sample_supports
 from puffer_sim.regression.arrays import Indices, Mask
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.method import Auto
-from puffer_sim.regression.default.posterior import Progress
+from puffer_sim.regression.default.sampler import Progress
 from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.regression.select.methods import PathMethod

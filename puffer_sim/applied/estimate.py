@@ -9,8 +9,9 @@ from puffer_sim.applied.observations import observations
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.data import Data
+from puffer_sim.regression.default.answer import Posterior
 from puffer_sim.regression.default.method import Auto
-from puffer_sim.regression.default.posterior import Posterior, Progress
+from puffer_sim.regression.default.sampler import Progress
 from puffer_sim.regression.select.fit import PathFit
 from puffer_sim.regression.select.methods import PathMethod
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from puffer_sim.applied.analysis import Analysis
-from puffer_sim.regression.default.posterior import Posterior
+from puffer_sim.regression.default.answer import Posterior
 from puffer_sim.report.tables import Table
 from puffer_sim.tables.request import listed
 

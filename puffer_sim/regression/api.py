@@ -12,12 +12,12 @@ from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.arrays import Floats, as_nonnegative, as_vector
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.matrix.predictors import Predictors
-from puffer_sim.regression.path import glmnet_engine
+from puffer_sim.regression.path.binomial import BinomialProblem
 from puffer_sim.regression.path.conditions import Conditions
 from puffer_sim.regression.path.path import Model, Path
 from puffer_sim.regression.path.penalties import Penalty
 from puffer_sim.regression.path.solution import Limits
-from puffer_sim.regression.path.solvers import Engine
+from puffer_sim.regression.path.solvers import Engine, Family, require_solvable
 from puffer_sim.regression.precondition.penalty_factors import FactoredProblem
 from puffer_sim.regression.precondition.preconditioners import Preconditioner
 from puffer_sim.regression.precondition.problem import Problem
@@ -40,6 +40,7 @@ def fit_path(
     standardize: bool = True,
     noise_scales: ArrayLike | None = None,
     engine: Engine = "exact",
+    family: Family = "gaussian",
 ) -> Path:
     """Minimise 1/2 |F y - F X b|^2 + pen(b; lambda) for every lambda.
 
@@ -62,6 +63,9 @@ def fit_path(
     noise_scales : array of shape (n,), optional
         The noise's standard deviation in each row, for the preconditioner "gls".
     engine : "exact" or "glmnet"
+    family : "gaussian" or "binomial"
+        With "binomial", y has two values, and the coefficients are log odds of the larger. The
+        path is on glmnet's grid of 100 lambdas, and `coef_at` solves at any other.
 
     Raises
     ------
@@ -75,17 +79,20 @@ def fit_path(
             raise InputError(f"{name} must be a whole number of at least 1, not {limit!r}")
     if not min_lambda >= 0:
         raise InputError(f"min_lambda must be at least 0, not {min_lambda}")
-    if engine not in get_args(Engine):
-        raise InputError(unknown("engine", engine, get_args(Engine)))
-    chosen = Penalty.parse(penalty)
-    if engine == "glmnet":
-        glmnet_engine.require(chosen)
+    for name, value, known in (("engine", engine, Engine), ("family", family, Family)):
+        if value not in get_args(known):
+            raise InputError(unknown(name, value, get_args(known)))
+    chosen, F = Penalty.parse(penalty), Preconditioner.parse(preconditioner)
+    require_solvable(chosen, F, engine, family)
     data = Data(Predictors.of(X, sample_weight), y, noise_scales)
     factors = None
     if penalty_factor is not None:
         factors = as_nonnegative(penalty_factor, "penalty_factor", data.p, per="columns")
-    problem = _problem(data, preconditioner, fit_intercept, standardize)
-    problem = problem if factors is None else FactoredProblem(problem, factors)
+    problem = _problem(data, F, fit_intercept, standardize)
+    if family == "binomial":
+        problem = BinomialProblem(problem, factors)
+    elif factors is not None:
+        problem = FactoredProblem(problem, factors)
     most = max_features and max(int(max_features) - len(problem.unpenalized), 0)
     path = Path(problem, chosen, Limits(most, min_lambda, max_steps and int(max_steps)), engine)
     if path.stop_reason == "ill_conditioned":

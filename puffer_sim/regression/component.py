@@ -62,20 +62,20 @@ class Component(Settings):
     """One named part. A subclass that sets `kind` can be used in a config by that name."""
 
     kind: ClassVar[str]
-    family: ClassVar[str]
+    role: ClassVar[str]
     kinds: ClassVar[dict[str, type[Any]]]
     default_kind: ClassVar[str | None] = None
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        if "family" in vars(cls):
+        if "role" in vars(cls):
             cls.kinds = {}
-            FAMILIES[cls.family] = cls
+            FAMILIES[cls.role] = cls
         if "kind" in vars(cls):
             if cls.kind in cls.kinds and cls.kinds[cls.kind].is_built_in():
-                raise InputError(f"the {cls.family} '{cls.kind}' is built in; pick another kind")
+                raise InputError(f"the {cls.role} '{cls.kind}' is built in; pick another kind")
             cls.kinds[cls.kind] = cls
-        elif "family" not in vars(cls):
+        elif "role" not in vars(cls):
             cls.kind = cls.__name__
 
     @classmethod
@@ -85,14 +85,14 @@ class Component(Settings):
     @model_validator(mode="wrap")
     @classmethod
     def _choose_kind(cls, value: Any, handler: Callable[[Any], Self]) -> Any:
-        if "family" not in vars(cls) or isinstance(value, cls):
+        if "role" not in vars(cls) or isinstance(value, cls):
             return handler(value)
         given = dict(value) if isinstance(value, Mapping) else {"kind": value}
         kind = given.pop("kind", None) or cls.default_kind
         if kind is None:
             raise ValueError(f"needs a kind, one of {', '.join(cls.kinds)}")
         if not isinstance(kind, str) or kind not in cls.kinds:
-            raise invalid(("kind",), unknown(cls.family, kind, cls.kinds))
+            raise invalid(("kind",), unknown(cls.role, kind, cls.kinds))
         return cls.kinds[kind].model_validate(given)
 
     @classmethod
@@ -102,7 +102,7 @@ class Component(Settings):
             return cls.model_validate(value)
         except ValidationError as error:
             first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or cls.family
+            where = ".".join(map(str, first["loc"])) or cls.role
             raise InputError(f"{where}: {explain(first)}") from None
 
     def settings(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from numba import njit
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Why a path kernel returned.
-BUFFER_FULL, COMPLETE, MAX_FEATURES, MIN_LAMBDA, STUCK = range(5)
+BUFFER_FULL, COMPLETE, MAX_FEATURES, MIN_LAMBDA, STUCK, SEPARATED = range(6)
 
 # Numba compiles a callee afresh for each literal passed to it; these are plain integers to it.
 ZERO, NOWHERE = cast(int, np.intp(0)), cast(int, np.intp(-1))

@@ -15,7 +15,7 @@ from puffer_sim.simulation.sources import FactorSource, RotatedSource, Rows, Sou
 class Design(Component, Source):
     """Define `sample`, which returns an n x p matrix, and if you can `variance`."""
 
-    family = "design"
+    role = "design"
 
     def own_shape(self) -> tuple[int | None, int | None]:
         """n and p, where the design settles them."""

@@ -41,7 +41,7 @@ class Effects(NamedTuple):
 class Noise(Component):
     """Define `sample`, which returns errors to add to `mean` = X beta, or else a `Response`."""
 
-    family = "noise"
+    role = "noise"
     default_kind = "gaussian"
     is_binary: ClassVar[bool] = False  # if so, y is 1 where the sum is positive, and otherwise 0
 

@@ -15,7 +15,7 @@ from puffer_sim.regression.component import Component, invalid
 class Signal(Component):
     """Define `sample`, which returns beta as a vector of length p."""
 
-    family = "signal"
+    role = "signal"
     default_kind = "constant"
 
     def sample(self, rng: Generator, p: int) -> Floats:

@@ -83,12 +83,14 @@ class Trial:
     @property
     def _has_closed_form(self) -> bool:
         assert isinstance(self.fit, PathFit)
-        return type(self.fit.method.penalty) is Lasso and self.fit.method.engine == "exact"
+        method = self.fit.method
+        return (type(method.penalty), method.engine, method.family) == (Lasso, "exact", "gaussian")
 
     @cached_property
     def _whole_path(self) -> Path:
         assert isinstance(self.fit, PathFit)
-        return self.fit.trace(Limits())
+        # A logistic path is on a grid, and only with a limit on its size does it visit each size.
+        return self.fit.trace(Limits(self.fit.data.p if self.fit.family == "binomial" else None))
 
 
 class PrivateTrial(Trial):

@@ -68,7 +68,9 @@ class Background:
         counts = np.append(np.ones(len(values)), self._others)
         squared = spectrum**2 * self.dimension / (spectrum**2 @ counts or 1.0)
         thetas, shares = _LEVELS.T[:, :, None]
-        precisions = 1 / (1 + thetas * ((1 - shares) * spectrum + shares * squared))
+        variances = thetas * ((1 - shares) * spectrum + shares * squared)
+        # For each level, the background's variance along each vector, over the noise's.
+        self.variances, precisions = variances[:, :-1], 1 / (1 + variances)
         self.thetas, self.factor_shares = _LEVELS.T
         freedom = is_allowed * _MOST_FREEDOM * (Z.n_varying - _FEW_COLUMNS)
         is_dense = (1 - precisions[1:]) @ counts < freedom

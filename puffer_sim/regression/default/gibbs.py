@@ -20,7 +20,7 @@ from puffer_sim.regression.default.descent import DISTINCT
 from puffer_sim.regression.jit import NOWHERE, kernel
 from puffer_sim.regression.path.stepwise import Stepwise, add, drop, without
 
-_NEW = 0.4  # effects expected of any size, which gives a model on about 1% of draws of pure noise
+NEW = 0.4  # effects expected of any size, which gives a model on about 1% of draws of pure noise
 _VISIBLE = 3.2  # standard errors; smaller effects are the background's to explain
 _HUMP_AREA, _PEAK_AREA = 2**1.5 * beta(1.5, 1.5), 2**4.5 * beta(4.5, 7.5)
 _NEGLIGIBLE = 25.0  # a log likelihood this far below the best column's gives no probability
@@ -77,7 +77,7 @@ def _prior(fit: Stepwise, evidence: Evidence, position: int, rss: float) -> _Pri
     for i in range(fit.size[0]):
         inverses += (i != position) / max(abs(fit.coefs[i]), visible)
     usual, free = others / inverses if others else visible, evidence.columns - others
-    return _Prior(rss, degrees, visible, usual, _NEW / free, others / free)
+    return _Prior(rss, degrees, visible, usual, NEW / free, others / free)
 
 
 @kernel

@@ -5,19 +5,24 @@ from functools import cached_property
 from pydantic import Field
 
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.default.posterior import Posterior, Progress, Request, posterior
+from puffer_sim.regression.default.answer import Posterior, Request
+from puffer_sim.regression.default.binary.posterior import posterior as binary_posterior
+from puffer_sim.regression.default.posterior import posterior
+from puffer_sim.regression.default.sampler import Progress
 from puffer_sim.regression.path.path import Model
+from puffer_sim.regression.path.solvers import Family
 from puffer_sim.regression.select.fit import Doubt, Fit, Predictor
 from puffer_sim.regression.select.methods import Method
 
 
 class AutoFit(Fit):
-    def __init__(self, data: Data, request: Request, progress: Progress) -> None:
-        self.data, self._request, self._progress = data, request, progress
+    def __init__(self, data: Data, request: Request, family: Family, progress: Progress) -> None:
+        self.data, self._request, self.family, self._progress = data, request, family, progress
 
     @cached_property
     def posterior(self) -> Posterior:
-        return posterior(self.data, self._request, self._progress)
+        find = binary_posterior if self.family == "binomial" else posterior
+        return find(self.data, self._request, self._progress)
 
     @cached_property
     def model(self) -> Model:
@@ -48,6 +53,8 @@ class Auto(Method):
     max_features: int | None = Field(None, ge=1)
     fdr: float | None = Field(None, gt=0, lt=1)
     seed: int = Field(0, ge=0)
+    family: Family = "gaussian"
 
     def apply(self, data: Data, progress: Progress = lambda share: None) -> AutoFit:
-        return AutoFit(data, Request(**dict(self)), progress)
+        request = Request(self.fit_intercept, self.max_features, self.fdr, self.seed)
+        return AutoFit(data, request, self.family, progress)

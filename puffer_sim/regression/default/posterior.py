@@ -3,52 +3,27 @@
 b is sparse, u a dense background, o the shifts of a few outlying rows, and e normal noise.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from puffer_sim.regression.arrays import Floats, Indices, Mask, reciprocal, row_lengths
+from puffer_sim.regression.arrays import Floats, Indices, reciprocal, row_lengths
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default import summaries
+from puffer_sim.regression.default.answer import (
+    UNLIKELY,
+    Posterior,
+    Request,
+    choose,
+    with_free_part,
+)
 from puffer_sim.regression.default.outliers import Cleaned
 from puffer_sim.regression.default.prediction import predict
-from puffer_sim.regression.default.sampler import Draws, sample
+from puffer_sim.regression.default.sampler import Draws, Progress, sample
 from puffer_sim.regression.default.search import search
-from puffer_sim.regression.default.setting import Setting, size_cap
+from puffer_sim.regression.default.setting import Setting
 from puffer_sim.regression.select.fit import Doubt
-from puffer_sim.regression.select.refits import Refits
 
-Progress = Callable[[float], None]
-
-# A background is reported, and enters the refit, once its absence is less likely than this.
-_UNLIKELY = 0.1
 _NEARLY_EXACT = 1e-6  # of y's variance: about what rounding a leaked column in a file leaves
 _SET_UP, _SEARCHED = 0.4, 0.8  # about how far through a long fit each stage ends
-
-
-@dataclass(frozen=True, eq=False)
-class Posterior:
-    """All in the units of X and y. Covariates are in the model, with probability 1."""
-
-    coef: Floats
-    intercept: float
-    doubt: Doubt
-    outliers: Mask
-    background_share: float
-    predictive_coef: Floats
-    predictive_intercept: float
-    is_exact: bool
-    hit_cap: bool
-
-
-@dataclass(frozen=True)
-class Request:
-    fit_intercept: bool = True
-    max_features: int | None = None
-    fdr: float | None = None
-    seed: int = 0
-    has_background: bool = True  # false only to measure what the preconditioning earns
 
 
 def posterior(data: Data, request: Request, progress: Progress = lambda share: None) -> Posterior:
@@ -62,10 +37,8 @@ def posterior(data: Data, request: Request, progress: Progress = lambda share: N
         setting, searched, request.seed, lambda share: progress(_SEARCHED + (1 - _SEARCHED) * share)
     )
 
-    inclusion, sets = _shared_among_twins(setting, draws)
-    level = 0 if draws.level_chances[0] > _UNLIKELY else 1 + int(draws.level_chances[1:].argmax())
-    cap = min(size_cap(data), request.max_features or data.n)
-    support = _chosen(setting, draws, inclusion, sets, request.fdr)[:cap]
+    inclusion, sets, support, hit_cap = choose(data, setting, draws, request)
+    level = 0 if draws.level_chances[0] > UNLIKELY else 1 + int(draws.level_chances[1:].argmax())
     cleaned = setting.cleaned(level, support)
     refit = _Refit(data, setting, level, support, cleaned)
     coef, intercept = refit.in_units_of_x(support, refit.coefs, cleaned.shifts)
@@ -82,7 +55,7 @@ def posterior(data: Data, request: Request, progress: Progress = lambda share: N
         best.background_share if level or best.is_beyond_sketch else 0.0,
         *refit.in_units_of_x(used, best.coefs[used], cleaned.errors),
         is_exact=bool(len(support)) and refit.unexplained < _NEARLY_EXACT,
-        hit_cap=cap <= len(support) < setting.n_candidates,
+        hit_cap=hit_cap,
     )
 
 
@@ -97,34 +70,6 @@ def _without_effects(data: Data, setting: Setting) -> Posterior:
     return Posterior(
         coef, intercept, doubt, cleaned.outliers, 0.0, coef, intercept, is_exact, False
     )
-
-
-def _shared_among_twins(setting: Setting, draws: Draws) -> tuple[Floats, list[Indices]]:
-    """Inclusion probabilities and credible sets, in which identical columns have equal parts."""
-    first = setting.first_twin
-    counts = np.bincount(first[first >= 0], minlength=len(first))
-    inclusion = np.where(first >= 0, draws.inclusion[first] / np.maximum(counts[first], 1), 0.0)
-    sets = [
-        np.concatenate([np.flatnonzero(first == j) if counts[j] > 1 else [j] for j in each])
-        for each in summaries.credible_sets(draws)
-    ]
-    return inclusion, sets
-
-
-def _chosen(
-    setting: Setting, draws: Draws, inclusion: Floats, sets: list[Indices], fdr: float | None
-) -> Indices:
-    """Independent columns, the surest first. The first of identical ones stands for them all."""
-    pool = draws.pool
-    if fdr is None:
-        listed = summaries.likely_model(draws.inclusion, sets)
-    else:
-        listed = summaries.within_false_share(inclusion * setting.is_candidate, fdr)
-    places = pool.places(np.intersect1d(listed, pool.indices))
-    # Probabilities near 1 differ by chance alone, so the larger effect goes first among them.
-    sureness = np.minimum(draws.inclusion[pool.indices[places]], summaries.COVERAGE)
-    places = places[np.lexsort([-np.abs(draws.tally.coefs[places]), -sureness])]
-    return pool.indices[pool.fit(0, setting.y, places, len(places)).support]
 
 
 class _Refit:
@@ -150,20 +95,11 @@ class _Refit:
     def in_units_of_x(
         self, columns: Indices, coefs: Floats, shifts: Floats
     ) -> tuple[Floats, float]:
-        """A coefficient for every column, and the intercept, for y less `shifts`.
-
-        The intercept and the covariates take what the given effects leave.
-        """
-        setting, predictors = self._setting, self._data.predictors
-        coef = np.zeros(predictors.p)
+        """A coefficient for every column, and the intercept, for y less `shifts`."""
+        setting, coef = self._setting, np.zeros(self._data.p)
         coef[columns] = coefs * setting.Z.scale[columns] * setting.unit
         y = self._data.y - shifts * setting.unit * reciprocal(setting.Z.space.roots)
-        if not len(predictors.covariates):
-            return coef, float(replace(setting.data, raw_y=y).intercepts(columns, coef[columns]))
-        left = Data(predictors, y - predictors.storage.times(coef))
-        model, intercept = Refits(left, predictors.covariates, setting.Z.space.centered).fit_all()
-        coef[model.support] = model.values
-        return coef, intercept
+        return with_free_part(self._data, setting, coef, y)
 
     def intervals(self, coef: Floats, draws: Draws | None, inclusion: Floats) -> Floats:
         """The errors are the refit's, or the draws' spread about it where that is wider."""
@@ -171,14 +107,8 @@ class _Refit:
         errors = np.zeros(len(coef))
         errors[support] = self._sigma * row_lengths(self._spread)
         if draws:
-            places = draws.pool.places(support)
-            counts = np.maximum(draws.models[:, places].sum(axis=0), 1)
-            means, squares = (
-                draws.tally.coefs[places] / counts,
-                draws.tally.squares[places] / counts,
-            )
-            drawn = np.where(means, squares - means**2 + (means - self.coefs) ** 2, 0.0)
-            errors[support] = np.sqrt(np.maximum(errors[support] ** 2, drawn))
+            drawn = summaries.spread_about(draws, support, self.coefs)
+            errors[support] = np.maximum(errors[support], drawn)
         errors *= setting.Z.scale * setting.unit
         if len(kept):
             # A covariate has its own error, and inherits those of the columns that it overlaps.

@@ -42,10 +42,7 @@ def predict(setting: Setting, draws: Draws, y: Floats) -> Prediction:
     scores = background.log_likelihood(pool.columns[:0], y, setting.least_rss(y))
     alone = _dense_fit(background, softmax(scores), y)
 
-    # A doubtful column costs more than one degree of freedom, since it was picked from many.
-    chances = draws.inclusion
-    freedom = chances.sum() + 2 * np.log(setting.n_candidates) * (chances @ (1 - chances))
-    errors = beside.left_out / max(1 - freedom / background.dimension, 0.5)
+    errors = beside.left_out / max(1 - freedom_of(draws, setting) / background.dimension, 0.5)
     gap = beside.left_out - alone.left_out
     optimism = errors @ errors - beside.left_out @ beside.left_out
     share = np.clip((beside.left_out @ gap + optimism / 2) / (gap @ gap or 1.0), 0.0, 1.0)
@@ -55,6 +52,12 @@ def predict(setting: Setting, draws: Draws, y: Floats) -> Prediction:
     return Prediction(
         coefs, min(beside.sum_of_squares / float(y @ y or 1.0), 1.0), is_beyond_sketch
     )
+
+
+def freedom_of(draws: Draws, setting: Setting) -> float:
+    """The sparse part's degrees of freedom. A doubtful column costs more, being one of many."""
+    chances = draws.inclusion
+    return float(chances.sum() + 2 * np.log(setting.n_candidates) * (chances @ (1 - chances)))
 
 
 def _dense_fit(background: Background, chances: Floats, y: Floats) -> _DenseFit:

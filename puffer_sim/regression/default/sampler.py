@@ -14,7 +14,7 @@ from puffer_sim.regression.default.search import Searched, Start, vetted
 from puffer_sim.regression.default.setting import Setting
 from puffer_sim.regression.path.stepwise import Stepwise
 
-_NEWCOMERS = 192  # columns beside the members; those after them have next to no probability
+NEWCOMERS = 192  # columns beside the members; those after them have next to no probability
 _SWEEPS = 16  # in a block, after which the background's level is drawn
 _WARM_UP_BLOCKS, _FEWEST_BLOCKS, _MOST_BLOCKS = 3, 10, 48
 _MOST_WARM_UPS = 4  # each after the outliers have been judged anew
@@ -22,7 +22,9 @@ _FAR_LESS = 0.8  # of the residuals' length; shifts fitted to normal noise do no
 _PRECISE = 0.02  # the Monte Carlo error of the least certain probability, at which a chain stops
 _SPARE_ROOM = 32  # for members that join within one block
 _FALSE_ALARMS = 0.2  # over all columns, at the score at which each spiky one's tail is judged
-_NORMAL_MEDIAN = 0.4549  # of a squared standard normal
+NORMAL_MEDIAN = 0.4549  # of a squared standard normal
+
+Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +37,7 @@ class Draws:
     inflation: float
 
 
-def sample(
-    setting: Setting, searched: Searched, seed: int, progress: Callable[[float], None]
-) -> Draws:
+def sample(setting: Setting, searched: Searched, seed: int, progress: Progress) -> Draws:
     start, kept, is_confirmed = searched
     rng, y = np.random.default_rng(seed), start.cleaned.response
     # Effects that are not yet found hide the outliers, and the outliers hide those effects in turn.
@@ -47,7 +47,7 @@ def sample(
     for left in reversed(range(_MOST_WARM_UPS)):
         chain = _Chain(setting, y, start, rng)
         chain.choose_pool(kept)
-        warm = chain.run(_WARM_UP_BLOCKS, _WARM_UP_BLOCKS, lambda share: None)
+        warm = chain.run(_WARM_UP_BLOCKS)
         kept = warm.pool.indices[warm.models.any(axis=0)]
         has_moved = not np.array_equal(np.flatnonzero(warm.inclusion > 0.5), start.support)
         if has_moved and left:
@@ -58,10 +58,38 @@ def sample(
     # A chain that has left the search's model may favour other columns than the search did.
     while has_moved:
         chain.choose_pool(kept)
-        has_moved = len(chain.support) > len(start.support) + _NEWCOMERS // 2 and chain.fills_pool()
-    draws = chain.run(_FEWEST_BLOCKS, _MOST_BLOCKS, progress)
+        has_moved = len(chain.support) > len(start.support) + NEWCOMERS // 2 and chain.fills_pool()
+    draws = chain.run(None, progress)
     draws.inclusion[start.support] *= start.beliefs
     return draws
+
+
+def run_blocks(
+    block: Callable[[gibbs.Tally, Mask], None],
+    width: int,
+    count: int | None,
+    progress: Progress = lambda share: None,
+) -> tuple[Mask, gibbs.Tally, Floats]:
+    """The models, their tally and each column's probability, from blocks of sweeps.
+
+    Without a `count`, it goes on until the blocks agree on every probability.
+    """
+    fewest, most = count or _FEWEST_BLOCKS, count or _MOST_BLOCKS
+    tally, running_totals = gibbs.Tally(*np.zeros((3, width))), np.zeros((most + 1, width))
+    models = np.zeros((most, _SWEEPS, width), bool)
+    for done in range(1, most + 1):
+        block(tally, models[done - 1])
+        running_totals[done] = tally.inclusion / _SWEEPS
+        progress(done / most)
+        if done >= fewest:
+            spreads = np.diff(running_totals[: done + 1], axis=0).std(axis=0, ddof=1)
+            if spreads.max() < _PRECISE * done**0.5:
+                break
+    return models[:done].reshape(-1, width), tally, np.minimum(running_totals[done] / done, 1.0)
+
+
+def room_for(support: Indices, setting: Setting) -> int:
+    return min(setting.cap, 2 * len(support) + _SPARE_ROOM)
 
 
 def _rejudged(setting: Setting, start: Start, support: Indices, level: int) -> Start:
@@ -96,9 +124,9 @@ class _Chain:
         scores = np.empty(0) if self._background.is_exact else self._outsiders_scores(fit)
         # Genomic control, for the part of the background that a sketch cannot whiten.
         self._inflation = (
-            max(float(np.median(scores**2)) / _NORMAL_MEDIAN, 1.0) if len(scores) else 1.0
+            max(float(np.median(scores**2)) / NORMAL_MEDIAN, 1.0) if len(scores) else 1.0
         )
-        likely = promising(fit, setting.is_candidate, _NEWCOMERS)
+        likely = promising(fit, setting.is_candidate, NEWCOMERS)
         self._pool = pool = Pool(self._background, np.append(likely, np.setdiff1d(kept, likely)))
         surprise = np.log(setting.n_candidates / _FALSE_ALARMS)
         degrees = self._background.dimension - len(self.support)
@@ -110,36 +138,28 @@ class _Chain:
         self._outside, work = np.empty(len(is_outside)), np.empty((2, len(is_outside)))
         gibbs.chances(fit, self._evidence(is_outside), -1, self._outside, work)
 
-    def run(self, fewest: int, most: int, progress: Callable[[float], None]) -> Draws:
-        """Blocks of sweeps, until the blocks agree on every probability."""
-        pool, width = self._pool, len(self._pool.indices)
-        tally = gibbs.Tally(*np.zeros((3, width)))
-        models = np.zeros((most, _SWEEPS, width), bool)
-        running_totals = np.zeros((most + 1, width))
-        level_chances = np.zeros(len(self._is_open))
-        for blocks in range(1, most + 1):
-            self._sweep(tally, models[blocks - 1])
-            level_chances += self._draw_level()
-            running_totals[blocks] = tally.inclusion / _SWEEPS
-            progress(blocks / most)
-            if blocks >= fewest:
-                spreads = np.diff(running_totals[: blocks + 1], axis=0).std(axis=0, ddof=1)
-                if spreads.max() < _PRECISE * blocks**0.5:
-                    break
+    def run(self, blocks: int | None, progress: Progress = lambda share: None) -> Draws:
+        pool, level_chances = self._pool, []
+
+        def block(tally: gibbs.Tally, models: Mask) -> None:
+            self._sweep(tally, models)
+            level_chances.append(self._draw_level())
+
+        models, tally, chances = run_blocks(block, len(pool.indices), blocks, progress)
         inclusion = self._outside.copy()
-        inclusion[pool.indices] = np.minimum(running_totals[blocks] / blocks, 1.0)
-        drawn = models[:blocks].reshape(-1, width)
-        return Draws(pool, drawn, level_chances / blocks, tally, inclusion, self._inflation)
+        inclusion[pool.indices] = chances
+        levels = np.mean(level_chances, axis=0)
+        return Draws(pool, models, levels, tally, inclusion, self._inflation)
 
     def fills_pool(self) -> bool:
         """Warm up, and say whether so many columns joined that more should be let in."""
         size = len(self.support)
-        self.run(_WARM_UP_BLOCKS, _WARM_UP_BLOCKS, lambda share: None)
-        return len(self.support) > size + _NEWCOMERS // 2
+        self.run(_WARM_UP_BLOCKS)
+        return len(self.support) > size + NEWCOMERS // 2
 
     def _sweep(self, tally: gibbs.Tally, models: Mask) -> None:
         pool, level = self._pool, self.level
-        room = min(self._setting.cap, 2 * len(self.support) + _SPARE_ROOM)
+        room = room_for(self.support, self._setting)
         fit = pool.fit(level, self._y, np.sort(pool.places(self.support)), room)
         uniforms = self._rng.random((2 * _SWEEPS, len(pool.indices)))
         gibbs.sweep(fit, pool.gram(level), self._evidence(self._discounts), uniforms, tally, models)

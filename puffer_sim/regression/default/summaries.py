@@ -55,6 +55,14 @@ def within_false_share(inclusion: Floats, share: float) -> Indices:
     return np.sort(order[false_shares <= share])
 
 
+def spread_about(draws: Draws, support: Indices, estimates: Floats) -> Floats:
+    """The root-mean-square distance of each effect from its estimate, in the draws that have it."""
+    places = draws.pool.places(support)
+    counts = np.maximum(draws.models[:, places].sum(axis=0), 1)
+    means, squares = draws.tally.coefs[places] / counts, draws.tally.squares[places] / counts
+    return np.sqrt(np.maximum(np.where(means, squares - means**2 + (means - estimates) ** 2, 0), 0))
+
+
 def intervals(means: Floats, errors: Floats, inclusion: Floats, degrees: float) -> Floats:
     """The middle 95% of effects that are 0, or with probability `inclusion` follow Student's t."""
     tail, inclusion = (1 - COVERAGE) / 2, np.maximum(inclusion, 1e-9)

@@ -39,14 +39,14 @@ def _solve_shifted(
 
 
 @kernel
-def _minimise(
+def minimise(
     gram: Floats,
     targets: Floats,
     lengths: Floats,
     gross_lengths: Floats,
     shares: Floats,
     response_length: float,
-    lam: float,
+    levels: Floats,
     ridge: float,
     factored_ridge: float,
     b: Floats,
@@ -56,24 +56,31 @@ def _minimise(
     active: Indices,
     size: int,
 ) -> int:
-    """Move b to the minimum. Returns the new size of the active set, or -1 if it cycles."""
+    """Move b to the minimum, where column j has the lambda levels[j].
+
+    Returns the new size of the active set, or -1 if it cycles.
+    """
     width, shift = len(b), ridge - factored_ridge
     rhs, goal, fitted = np.empty(width), np.empty(width), np.empty(width)
     shifts, work = np.empty(width), np.empty((2, width))
     error = abs(shift) / factored_ridge if shift else 0.0
     for _ in range(1000 + 50 * width):
         for i in range(size):
-            rhs[i] = targets[active[i]] - lam * signs[active[i]]
+            rhs[i] = targets[active[i]] - levels[active[i]] * signs[active[i]]
             shifts[i] = shift * shares[active[i]]
         _solve_shifted(lower, pivots, size, rhs, shifts, error, goal)
         share, blocking, noise = 1.0, NOWHERE, ROUNDING * response_length
         for i in range(size):
             j = active[i]
             noise += ROUNDING * abs(goal[i]) * lengths[j]
-            if goal[i] * signs[j] < 0 and b[j] / (b[j] - goal[i]) <= share:
+            is_crossing = goal[i] * signs[j] < 0 and levels[j] > 0
+            if is_crossing and b[j] / (b[j] - goal[i]) <= share:
                 share, blocking = b[j] / (b[j] - goal[i]), i
         for i in range(size):
-            b[active[i]] += share * (goal[i] - b[active[i]])
+            j = active[i]
+            b[j] += share * (goal[i] - b[j])
+            # A column with no lambda passes through 0 freely.
+            signs[j] = -signs[j] if b[j] * signs[j] < 0 and not levels[j] else signs[j]
         if blocking >= 0:
             b[active[blocking]] = signs[active[blocking]] = 0.0
             ldl.remove(lower, pivots, active, size, blocking, work)
@@ -82,7 +89,7 @@ def _minimise(
         ldl.multiply(gram, active, size, goal, fitted)
         entering, worst = NOWHERE, 0.0
         for j in range(width):
-            excess = abs(targets[j] - fitted[j]) - lam - noise * gross_lengths[j]
+            excess = abs(targets[j] - fitted[j]) - levels[j] - noise * gross_lengths[j]
             if excess > worst and signs[j] == 0:
                 entering, worst = j, excess
         if entering < 0:
@@ -125,7 +132,7 @@ def descend(
             signs[j], active[size] = (1.0 if b[j] > 0 else -1.0), j
             size += 1
 
-    count, factored, pending = 1, -1.0, np.empty(64)
+    count, factored, pending, levels = 1, -1.0, np.empty(64), np.empty(width)
     for grid_point in grid:
         pending[0], depth, above = grid_point, 1, lambdas[count - 1]
         while depth:
@@ -136,8 +143,9 @@ def descend(
                     ldl.append(
                         lower, pivots, active, i, gram, active[i], factored * shares[active[i]]
                     )
-            size = _minimise(
-                gram, targets, lengths, gross_lengths, shares, response_length, lam, lam * ridge,
+            levels[:] = lam
+            size = minimise(
+                gram, targets, lengths, gross_lengths, shares, response_length, levels, lam * ridge,
                 factored, b, signs, lower, pivots, active, size,
             )  # fmt: skip
             if size < 0:

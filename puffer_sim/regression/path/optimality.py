@@ -7,6 +7,18 @@ from puffer_sim.regression.jit import kernel
 
 
 @kernel
+def slope(size: float, lam: float, pieces: Floats, ridge: float, factor: float) -> float:
+    """The penalty's derivative at |b| = size.
+
+    It is `pieces` plus lambda `ridge` |b|, before the column was divided by its factor.
+    """
+    piece, own_size = 0, size / factor**2
+    while piece < len(pieces) - 1 and own_size > lam * pieces[piece, 0]:
+        piece += 1
+    return float(lam * (pieces[piece, 1] + ridge * size / factor) - pieces[piece, 2] * own_size)
+
+
+@kernel
 def violations(
     correlations: Floats,
     coefs: Floats,
@@ -15,22 +27,15 @@ def violations(
     ridge: float,
     factors: Floats,
 ) -> Floats:
-    """At each knot, the furthest that a correlation a_j'r lies from the penalty's subgradient.
-
-    The derivative is `pieces` plus lambda `ridge` |b|, before column j was divided by its factor.
-    """
+    """At each knot, the furthest that a correlation a_j'r lies from the penalty's subgradient."""
     worst = np.zeros(len(lambdas))
     for k, lam in enumerate(lambdas):
         largest = 0.0
         for j in range(coefs.shape[1]):
             size, error = abs(coefs[k, j]), abs(correlations[k, j]) - lam
             if size:
-                piece, own_size = 0, size / factors[j] ** 2
-                while piece < len(pieces) - 1 and own_size > lam * pieces[piece, 0]:
-                    piece += 1
-                slope = lam * pieces[piece, 1] - pieces[piece, 2] * own_size
-                slope += lam * ridge * size / factors[j]
-                error = abs(correlations[k, j] - (slope if coefs[k, j] > 0 else -slope))
+                pull = slope(size, lam, pieces, ridge, factors[j])
+                error = abs(correlations[k, j] - (pull if coefs[k, j] > 0 else -pull))
             if not error <= largest:
                 largest = error if error == error else np.inf
         worst[k] = largest

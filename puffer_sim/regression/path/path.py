@@ -9,9 +9,10 @@ import numpy as np
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
+from puffer_sim.regression.path.binomial import BinomialProblem
 from puffer_sim.regression.path.penalties import ForwardStepwise, Penalty
 from puffer_sim.regression.path.solution import Limits
-from puffer_sim.regression.path.solvers import Engine, solve, solve_at
+from puffer_sim.regression.path.solvers import Engine, Family, solve, solve_at
 from puffer_sim.regression.precondition.problem import Problem
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ class Model:
 class Path:
     """The solutions of 1/2 |F y - F X b|^2 + pen(b; lambda) as lambda moves.
 
+    For the family "binomial", the negative log likelihood takes the place of the squares.
+
     Attributes
     ----------
     lambdas : array of shape (k,)
@@ -50,8 +53,9 @@ class Path:
     columns, values : arrays of shapes (m,) and (k, m)
         The columns that are ever nonzero, and their part of `coefs` as a dense array.
     stop_reason : str
-        "complete" (lambda reached 0), "max_features", "min_lambda", "max_steps", or
-        "ill_conditioned" (the next knot failed the optimality check, and is left out).
+        "complete" (lambda reached 0), "max_features", "min_lambda", "max_steps",
+        "ill_conditioned" (the next knot failed the optimality check, and is left out), or
+        "separable" (a binomial fit parts the classes, and grows without end as lambda falls).
     kkt_residual : float
         The largest error in the optimality conditions at any knot, in the units of lambda.
     """
@@ -64,7 +68,8 @@ class Path:
         self.unpenalized, self._p = problem.unpenalized, problem.data.p
         solution = solve(problem, penalty, limits, engine)
         self.lambdas = solution.lambdas
-        self.columns, self.values = problem.in_units_of_x(solution.indices, solution.coefs)
+        self.columns, self.values, self.intercepts = problem.fits(solution.indices, solution.coefs)
+        self.family: Family = "binomial" if isinstance(problem, BinomialProblem) else "gaussian"
         self.stop_reason, self.kkt_residual = solution.stop_reason, solution.kkt_residual
 
     def __repr__(self) -> str:
@@ -84,7 +89,7 @@ class Path:
     def without_data(self) -> Self:
         """A copy that keeps the knots and lets go of X and y, so that it cannot be continued."""
         path = copy(self)
-        path.intercepts, path._problem = self.intercepts, None
+        path._problem = None
         return path
 
     @cached_property
@@ -95,10 +100,6 @@ class Path:
         starts = np.append(0, self.sizes.cumsum())
         shape = (len(self.lambdas), self._p)
         return csr_array((self.values[knots, places], self.columns[places], starts), shape=shape)
-
-    @cached_property
-    def intercepts(self) -> Floats:
-        return self.problem.data.intercepts(self.columns, self.values)
 
     @cached_property
     def sizes(self) -> Indices:
@@ -118,7 +119,8 @@ class Path:
 
     @property
     def is_piecewise_linear(self) -> bool:
-        return self.engine == "exact" and self.penalty.is_piecewise_linear
+        is_exact = self.engine == "exact" and self.family == "gaussian"
+        return is_exact and self.penalty.is_piecewise_linear
 
     def model(self, knot: int) -> Model:
         return Model.of(self.values[knot], self.columns, float(self.lambdas[knot]))
@@ -151,9 +153,8 @@ class Path:
             return self.model(reached[0]), float(self.intercepts[reached[0]])
         if not (self.is_piecewise_linear or is_stepwise):
             solution = solve_at(self.problem, self.penalty, lam, self.engine)
-            columns, values = self.problem.in_units_of_x(solution.indices, solution.coefs[-1:])
-            intercept = self.problem.data.intercepts(columns, values)[0]
-            return Model.of(values[0], columns, lam), float(intercept)
+            columns, values, intercepts = self.problem.fits(solution.indices, solution.coefs[-1:])
+            return Model.of(values[0], columns, lam), float(intercepts[0])
         if not len(reached):
             return self._continued_to(lam)._fit_at(lam)
         values, intercept = self.between_knots(np.array([lam]))

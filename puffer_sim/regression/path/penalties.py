@@ -25,7 +25,7 @@ class Piece(NamedTuple):
 class Penalty(Component):
     """Define `pieces`, and the homotopy gives the exact path."""
 
-    family = "penalty"
+    role = "penalty"
     default_kind = "lasso"
     is_piecewise_linear: ClassVar[bool] = True
 

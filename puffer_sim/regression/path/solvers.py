@@ -5,8 +5,10 @@ from typing import Literal
 
 import numpy as np
 
+from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import ROUNDING, Floats, largest, row_lengths
 from puffer_sim.regression.path import forward, glmnet_engine
+from puffer_sim.regression.path.binomial import BinomialProblem, LogisticGrid
 from puffer_sim.regression.path.penalties import (
     AdaptiveLasso,
     ElasticNet,
@@ -17,18 +19,38 @@ from puffer_sim.regression.path.penalties import (
 )
 from puffer_sim.regression.path.solution import Limits, Solution
 from puffer_sim.regression.path.tracing import ElasticGrid, Homotopy, trace
+from puffer_sim.regression.precondition.preconditioners import Preconditioner
 from puffer_sim.regression.precondition.problem import Problem
 
 Engine = Literal["exact", "glmnet"]
+Family = Literal["gaussian", "binomial"]
 
 NONCONVEX_MAX_STEPS = 500  # as in R's plus
 # glmnet's rules for ending a path, which it applies from the fifth lambda on.
 _GLMNET_BEST_FIT, _GLMNET_LEAST_GAIN, _GLMNET_FEWEST_LAMBDAS = 0.999, 1e-5, 5
 
 
+def require_solvable(
+    penalty: Penalty, preconditioner: Preconditioner, engine: Engine, family: Family
+) -> None:
+    if family == "binomial":
+        if isinstance(penalty, AdaptiveLasso | Screening | ForwardStepwise):
+            raise InputError(
+                f"the family binomial fits lasso, enet, scad and mcp, not {penalty.kind}"
+            )
+        if not preconditioner.only_shrinks:
+            raise InputError(f"the preconditioner {preconditioner.kind} has no binomial form")
+        if engine != "exact":
+            raise InputError(f"the {engine} engine fits only the family gaussian")
+    if engine == "glmnet":
+        glmnet_engine.require(penalty)
+
+
 def solve(problem: Problem, penalty: Penalty, limits: Limits, engine: Engine = "exact") -> Solution:
     if limits.max_features == 0:
         return solve(problem, penalty, Limits(max_features=1), engine).until(0, "max_features")
+    if isinstance(problem, BinomialProblem):
+        return _logistic(problem, penalty, limits)
     if isinstance(penalty, AdaptiveLasso):
         return _adaptive_lasso(problem, penalty, limits)
     if isinstance(penalty, Screening):
@@ -37,7 +59,7 @@ def solve(problem: Problem, penalty: Penalty, limits: Limits, engine: Engine = "
         return forward.solve(problem, limits)
     if engine == "exact" and not isinstance(penalty, ElasticNet):
         return _homotopy(problem, penalty, limits)
-    net = _as_elastic_net(penalty)
+    net = as_elastic_net(penalty)
     grid = _grid(problem, net, limits.min_lambda)
     if engine == "glmnet":
         solution = glmnet_engine.solve(problem, net, grid, limits)
@@ -47,28 +69,62 @@ def solve(problem: Problem, penalty: Penalty, limits: Limits, engine: Engine = "
 
 
 def solve_at(problem: Problem, penalty: Penalty, lam: float, engine: Engine) -> Solution:
-    """A short path of the Lasso or the elastic net that ends at exactly `lam`."""
-    net = _as_elastic_net(penalty)
+    """A short path, for a penalty that is solved on a grid, which ends at exactly `lam`."""
+    net = as_elastic_net(penalty)
     if engine == "glmnet":
         grid = _grid(problem, net, lam)
         return glmnet_engine.solve(problem, net, grid if lam else np.append(grid, 0.0), Limits())
     # The steps are there only to keep the working set small, so they can be long.
     grid = np.abs(problem.correlations).max() * 0.7 ** np.arange(1, 40)
-    tracer = ElasticGrid(_ridge(problem, net), np.append(grid[grid > lam], lam), refine=False)
-    return trace(problem, tracer, Limits())
+    grid, ridge = np.append(grid[grid > lam], lam), _ridge(problem, net)
+    if not isinstance(problem, BinomialProblem):
+        return trace(problem, ElasticGrid(ridge, grid, refine=False), Limits())
+    pieces = _pieces(problem, penalty)
+    is_concave = len(pieces) > 1
+    if is_concave:
+        # Which of its minima is reached depends on the steps, so they are the path's own.
+        grid = _grid(problem, net, 0.0)
+        grid = np.append(grid[grid > lam], lam)
+    tracer = LogisticGrid(pieces, ridge, grid, refine=False, saturates=is_concave or not lam)
+    solution = trace(problem, tracer, Limits())
+    if solution.lambdas[-1] > lam:
+        raise InputError(
+            f"the path stops ({solution.stop_reason}) before lambda falls to {lam:g};"
+            f" the lowest that it reaches is {solution.lambdas[-1]:g}"
+        )
+    return solution
+
+
+def _logistic(problem: BinomialProblem, penalty: Penalty, limits: Limits) -> Solution:
+    net = as_elastic_net(penalty)
+    if problem.is_separated_at_once:
+        raise InputError("the unpenalised columns separate the classes, so no fit is finite")
+    # A limit on the size asks for each size on the way to it.
+    refine = net.refine if net is penalty else limits.max_features is not None
+    grid = _grid(problem, net, limits.min_lambda)
+    tracer = LogisticGrid(_pieces(problem, penalty), _ridge(problem, net), grid, refine=refine)
+    solution = trace(problem, tracer, limits)
+    is_at_end = solution.stop_reason == "min_lambda" and not limits.min_lambda
+    if is_at_end and problem.separates(solution.indices, solution.coefs[-1]):
+        return replace(solution, stop_reason="separable")
+    return solution
 
 
 def _homotopy(problem: Problem, penalty: Penalty, limits: Limits) -> Solution:
-    pieces = penalty.table()
-    curvatures = pieces[:, 2].tolist()
-    if max(curvatures) > 0 and limits.max_steps is None:
+    pieces = _pieces(problem, penalty)
+    if pieces[:, 2].max() > 0 and limits.max_steps is None:
         limits = replace(limits, max_steps=NONCONVEX_MAX_STEPS)
-    if any(curvatures):
-        pieces *= (problem.column_scale**-2, 1, problem.column_scale**2)
     return trace(problem, Homotopy(pieces), limits)
 
 
-def _as_elastic_net(penalty: Penalty) -> ElasticNet:
+def _pieces(problem: Problem, penalty: Penalty) -> Floats:
+    pieces = penalty.table()
+    if pieces[:, 2].any():
+        pieces *= (problem.column_scale**-2, 1, problem.column_scale**2)
+    return pieces
+
+
+def as_elastic_net(penalty: Penalty) -> ElasticNet:
     return penalty if isinstance(penalty, ElasticNet) else ElasticNet(l1_ratio=1)
 
 

@@ -26,8 +26,9 @@ _REASONS = {
     jit.MIN_LAMBDA: "min_lambda",
     jit.BUFFER_FULL: "max_steps",
     jit.STUCK: "ill_conditioned",
+    jit.SEPARATED: "separable",
 }
-_NO_LIMIT = 1 << 60
+NO_LIMIT = 1 << 60
 
 
 @dataclass(eq=False)
@@ -58,6 +59,11 @@ class Tracer(ABC):
 
     pieces: Floats = np.array([[np.inf, 1.0, 0.0]])
     ridge: float = 0.0
+    is_homogeneous = True  # whether the solution scales with the response and lambda
+    first_stride = _FIRST_STRIDE
+
+    def start(self, problem: Problem, unit: float) -> WorkingSet:
+        return WorkingSet.start(problem, problem.response / unit, problem.correlations / unit)
 
     @abstractmethod
     def advance(
@@ -76,7 +82,7 @@ class Homotopy(Tracer):
         return homotopy.follow(
             working.gram, working.targets, working.indices, working.gross_lengths,
             working.response_length, self.pieces, 1 / working.factors**2,
-            limits.max_features or _NO_LIMIT, limits.min_lambda / unit,
+            limits.max_features or NO_LIMIT, limits.min_lambda / unit,
             stretch.lambdas, stretch.coefs, stretch.states,
         )  # fmt: skip
 
@@ -93,7 +99,7 @@ class ElasticGrid(Tracer):
             working.gram, working.targets, working.gross_lengths, 1 / working.factors,
             working.response_length, self.ridge * unit,
             grid[grid < stretch.lambdas[0] * (1 - 1e-12)], self.refine,
-            limits.max_features or _NO_LIMIT, stretch.lambdas, stretch.coefs,
+            limits.max_features or NO_LIMIT, stretch.lambdas, stretch.coefs,
         )  # fmt: skip
 
 
@@ -101,16 +107,18 @@ def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
     """The path, with every knot checked against every column. It ends before any that fails."""
     # A power of two brings the response to size 1 without rounding it.
     unit = math.ldexp(1.0, math.frexp(np.abs(problem.response).max())[1])
-    working = WorkingSet.start(problem, problem.response / unit, problem.correlations / unit)
+    unit = unit if tracer.is_homogeneous else 1.0
+    working = tracer.start(problem, unit)
+    smooth, first_coefs = working.n_smooth, working.first_coefs()
     rounding = ROUNDING * working.response_length * working.gross_lengths
     if not (np.abs(working.targets) > rounding).any():
-        return Solution.empty()
+        return Solution(np.zeros(1), working.indices[:smooth], first_coefs[None], "complete", 0.0)
     stretch = Stretch.empty(1, len(working.indices))
-    stretch.lambdas[0] = np.abs(working.targets).max()
+    stretch.lambdas[0], stretch.coefs[0, :smooth] = np.abs(working.targets).max(), first_coefs
     allowed = max(KKT_LIMIT * stretch.lambdas[0], 10 * rounding.max())
 
-    kept = [(stretch.lambdas, working.indices[:0], np.zeros((1, 0)))]
-    steps_left, stride, last = limits.max_steps or _NO_LIMIT, _FIRST_STRIDE, 0
+    kept = [(stretch.lambdas, working.indices[:smooth], first_coefs[None])]
+    steps_left, stride, last = limits.max_steps or NO_LIMIT, tracer.first_stride, 0
     # The check may hold a row of p products for each knot of a stride.
     longest_stride = min(max(_CHECK_ENTRIES // problem.data.p, _FIRST_STRIDE), _LONGEST_STRIDE)
     residual, stop = 0.0, jit.BUFFER_FULL
@@ -120,10 +128,13 @@ def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
         lambdas, coefs = stretch.lambdas[:count], stretch.coefs[:count]
         used = np.flatnonzero(coefs.any(axis=0))
         values = coefs[:, used]
+        correlations = working.correlations_inside(used, values)
         errors = optimality.violations(
-            working.correlations_inside(used, values), coefs, lambdas, tracer.pieces,
-            tracer.ridge * unit, working.factors,
+            np.ascontiguousarray(correlations[:, smooth:]), np.ascontiguousarray(coefs[:, smooth:]),
+            lambdas, tracer.pieces, tracer.ridge * unit, working.factors[smooth:],
         )  # fmt: skip
+        if smooth:
+            errors = np.maximum(errors, np.abs(correlations[:, :smooth]).max(axis=1))
         verdict = working.check_outside(lambdas, used, values)
         errors[0] = 0.0
         if (errors[: verdict.valid] > allowed).any():

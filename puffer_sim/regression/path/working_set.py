@@ -21,6 +21,8 @@ class WorkingSet(ABC):
     `gram` has room to grow: only its leading rows and columns, one for each index, are in use.
     """
 
+    n_smooth = 0  # the leading columns that are no part of X, and have no lambda
+
     def __init__(self, problem: Problem, response: Floats, correlations: Floats) -> None:
         self.problem, self.response, self.correlations = problem, response, correlations
         self.indices: Indices = np.empty(0, np.intp)
@@ -38,19 +40,24 @@ class WorkingSet(ABC):
         working.add(largest(np.abs(correlations), p if is_small else working.batch))
         return working
 
+    def first_coefs(self) -> Floats:
+        """Those of the smooth columns at the first knot."""
+        return np.empty(0)
+
     def correlations_inside(self, used: Indices, coefs: Floats) -> Floats:
         """A'r on the set, for each row of coefficients on its columns at the places `used`."""
         return self.targets - coefs @ self.gram[used, : len(self.indices)]
 
     def check_outside(self, lambdas: Floats, used: Indices, coefs: Floats) -> Verdict:
         """The verdict on consecutive knots, of which the first is known to hold."""
-        if len(self.indices) == len(self.correlations):
+        inside = self.indices[self.n_smooth :]
+        if len(inside) == len(self.correlations):
             return Verdict(len(lambdas), self.indices[:0], self.targets[:0])
         # At lambda = 0 every column sits on its boundary, so more is put down to rounding.
         noises = np.where(lambdas > 0, 1e-11, 1e-9) * self.response_length
         noises += 2 * ROUNDING * (np.abs(coefs) @ self.lengths[used])
-        stretch = self.gross_lengths.sum() / self.problem.Z.lengths[self.indices].sum()
-        return self._judge(used, coefs, Knots(lambdas, noises * stretch, self.indices))
+        stretch = self.gross_lengths[self.n_smooth :].sum() / self.problem.Z.lengths[inside].sum()
+        return self._judge(used, coefs, Knots(lambdas, noises * stretch, inside))
 
     def grow(self, verdict: Verdict) -> None:
         """Add columns that broke the path, and those that look likely to."""

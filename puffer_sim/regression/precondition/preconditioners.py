@@ -26,7 +26,7 @@ from puffer_sim.regression.precondition.problem import (
 class Preconditioner(Component):
     """Define `gain` for F = U diag(gain(d)) U', or `matrix` for any other F."""
 
-    family = "preconditioner"
+    role = "preconditioner"
     default_kind = "none"
     weights_by_noise: ClassVar[bool] = False  # if so, selection and the refit must do the same
 
@@ -37,6 +37,11 @@ class Preconditioner(Component):
     def matrix(self, Z: Floats) -> Floats | None:
         """F itself, from the centred and scaled X. It needs a column for each row of Z."""
         return None
+
+    @property
+    def only_shrinks(self) -> bool:
+        """Whether F does no more than rescale the rows, or Z's singular directions."""
+        return type(self).matrix is Preconditioner.matrix
 
     def apply(self, data: Standardized) -> Problem:
         if type(self).matrix is not Preconditioner.matrix:
@@ -250,6 +255,10 @@ class LatentModel(Preconditioner):
     kind = "latent_model"
     q: int = Field(10, ge=1)
     k: int = Field(1, ge=1)
+
+    @property
+    def only_shrinks(self) -> bool:
+        return False
 
     def apply(self, data: Standardized) -> Problem:
         centered = data if data.Z.space.centered else data.in_space(data.Z.space.recentered())

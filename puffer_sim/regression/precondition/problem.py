@@ -23,6 +23,7 @@ class Problem:
 
     # Whether Z'(F'F z) is as accurate as (FZ)'(Fz), so that Gram rows can skip forming FZ.
     has_safe_cross_products = True
+    shrinks_all = False  # whether F has a gain of its own on every direction, or leaves some at 1
 
     def __init__(self, data: Standardized, y: Floats | None = None) -> None:
         self.data = data
@@ -112,6 +113,20 @@ class Problem:
         """Rows of coefficients on A's columns `indices` as X's, with the unpenalised ones added."""
         return self.data.with_covariates(indices, coefs * self.units[indices])
 
+    def fits(self, indices: Indices, coefs: Floats) -> tuple[Indices, Floats, Floats]:
+        """The same, and the intercept for each row."""
+        columns, values = self.in_units_of_x(indices, coefs)
+        return columns, values, self.data.intercepts(columns, values)
+
+    def shrinkage(self) -> tuple[Floats, Floats]:
+        """Orthonormal directions, and F's gain on each, if F is a function of Z's spectrum."""
+        if not self.shrinks_all:
+            return np.empty((0, self.data.n)), np.empty(0)
+        factorisation = self.data.Z.factorisation
+        spectrum = factorisation.spectrum()
+        directions = factorisation.left_vectors(spectrum, spectrum.rank)
+        return directions, row_lengths(self.precondition(directions))
+
     def restricted(self, indices: Indices, weights: Floats | float = 1.0) -> "Problem":
         """The regression of t on A[:, indices] * weights."""
         problem = Problem(self.data)
@@ -137,6 +152,9 @@ class ShrunkProblem(Problem):
     def pull_back(self, vectors: Floats) -> Floats:
         return vectors - (vectors @ self._directions.T * (1 - self._gains)) @ self._directions
 
+    def shrinkage(self) -> tuple[Floats, Floats]:
+        return self._directions, self._gains
+
     def gross_lengths(self, indices: Indices, lengths: Floats) -> Floats:
         return self.Z.gross_lengths[indices]
 
@@ -158,6 +176,7 @@ class DenseProblem(Problem):
     """
 
     has_safe_cross_products = False
+    shrinks_all = True
 
     def __init__(
         self, data: Standardized, F: Floats, column_scale: float = 0.0, least_gain: float = 0.0
@@ -213,6 +232,8 @@ class WhitenedContrastsProblem(WhitenedProblem):
 
 class CompressedProblem(Problem):
     """A tall problem in p dimensions: for a p x p matrix A, the response is A times OLS."""
+
+    shrinks_all = True
 
     def __init__(self, data: Standardized, A: Floats, whitener: Whitener) -> None:
         super().__init__(data)

@@ -8,9 +8,11 @@ import numpy as np
 
 from puffer_sim.regression.arrays import Floats, Indices, Mask, row_lengths
 from puffer_sim.regression.data import Data
+from puffer_sim.regression.path.likelihood import log_losses
 from puffer_sim.regression.path.path import Model, Path
 from puffer_sim.regression.path.penalties import ElasticNet
 from puffer_sim.regression.path.solution import Limits
+from puffer_sim.regression.path.solvers import as_elastic_net
 from puffer_sim.regression.select.fit import PathFit
 
 # glmnet's steps on wide data, continued as far as it goes on tall data.
@@ -33,18 +35,25 @@ class Trainee(NamedTuple):
         """The weighted mean loss of each mix of the penalised estimates and their refits."""
         judge, rows = self.judge, self.rows
         entries = judge.predictors.storage.rows(rows).entries(columns)
-        space = judge.predictors.space(True)
-        unit = np.abs(space.embed(judge.y[None])).max() or 1.0
         penalized, *refitted = (
             each @ entries + self.fit.intercepts(columns, each)[:, None] for each in ends
         )
-        scales = space.roots[rows] / (unit * len(rows) ** 0.5)
         errors = np.empty((len(penalized), len(mixes)))
         with np.errstate(over="ignore", invalid="ignore"):
             for column, mix in enumerate(mixes):
                 fitted = penalized if mix == 1 else mix * penalized + (1 - mix) * refitted[0]
-                errors[:, column] = row_lengths((fitted - judge.y[rows]) * scales) ** 2
+                errors[:, column] = self._loss(fitted) / len(rows)
         return np.where(np.isnan(errors), np.inf, errors)
+
+    def _loss(self, fitted: Floats) -> Floats:
+        """The log loss, or the sum of squares in units of y's spread."""
+        y, space = self.judge.y, self.judge.predictors.space(True)
+        roots = space.roots[self.rows]
+        if self.fit.family == "binomial":
+            signs = np.where(y[self.rows] == self.fit.data.y.max(), 1.0, -1.0)
+            return log_losses(fitted * signs) @ (roots / space.spread) ** 2
+        unit = np.abs(space.embed(y[None])).max() or 1.0
+        return row_lengths((fitted - y[self.rows]) * (roots / unit)) ** 2
 
 
 Trainees = Callable[[], Iterable[Trainee]]
@@ -91,8 +100,10 @@ class Axis(ABC):
 class Lambdas(Axis):
     def __init__(self, fit: PathFit, most: int | None) -> None:
         penalty, ratios = fit.method.penalty, _RATIOS
-        if isinstance(penalty, ElasticNet):
-            ratios = penalty.grid_ratios(fit.data.predictors.n_repeated < fit.data.p)
+        if isinstance(penalty, ElasticNet) or fit.family == "binomial":
+            ratios = as_elastic_net(penalty).grid_ratios(
+                fit.data.predictors.n_repeated < fit.data.p
+            )
         self._grid, self._most = fit.trace(Limits(max_features=0)).lambdas[0] * ratios, most
         self.n_places = len(ratios)
 
@@ -170,7 +181,7 @@ def _lambda_scale(part: PathFit, whole: PathFit) -> float:
     def stiffness(fit: PathFit) -> float:
         Z = fit.data.standardized(fit.method.fit_intercept, fit.method.standardize).Z
         length = float(np.linalg.norm(Z.lengths)) / max(Z.n_varying, 1) ** 0.5 or 1.0
-        gain = fit.problem.column_scale / length
+        gain = fit.solved_problem.column_scale / length
         return gain**2 * Z.space.spread ** (1 if fit.method.standardize else 2)
 
     return stiffness(part) / stiffness(whole)

@@ -11,13 +11,17 @@ import numpy as np
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices, as_vector
 from puffer_sim.regression.data import Data
+from puffer_sim.regression.path.binomial import BinomialProblem
 from puffer_sim.regression.path.path import Model, Path
 from puffer_sim.regression.path.penalties import Penalty
 from puffer_sim.regression.path.solution import Limits
-from puffer_sim.regression.path.solvers import Engine
+from puffer_sim.regression.path.solvers import Engine, Family
 from puffer_sim.regression.precondition.preconditioners import Preconditioner
 from puffer_sim.regression.precondition.problem import Problem
+from puffer_sim.regression.select.logistic_refits import LogisticRefits, best_intercepts
 from puffer_sim.regression.select.refits import Refits
+
+REFITS: dict[Family, type[Refits]] = {"gaussian": Refits, "binomial": LogisticRefits}
 
 
 class Doubt(NamedTuple):
@@ -44,6 +48,8 @@ class Tuning(NamedTuple):
 
 class Fit:
     """`answer` returns the coefficients, or an estimator that has them as `coef_`."""
+
+    family: Family | None = None  # a user's method does not say
 
     def __init__(self, data: Data, answer: Callable[[], Any]) -> None:
         self.data, self._find_answer = data, answer
@@ -75,7 +81,7 @@ class Fit:
     def doubt(self) -> Doubt:
         """The estimator's `inclusion_`, `credible_sets_` and `intervals_`, where it has them."""
         stated = {name: getattr(self._answer, f"{name}_", None) for name in Doubt._fields}
-        return certain(self.data, self.model)._replace(
+        return certain(self.data, self.model, self.family or "gaussian")._replace(
             **{k: deepcopy(v) for k, v in stated.items() if v is not None}
         )
 
@@ -100,14 +106,14 @@ class Fit:
         return copied
 
 
-def certain(data: Data, model: Model) -> Doubt:
+def certain(data: Data, model: Model, family: Family) -> Doubt:
     """What a method that states no doubt is taken to say: that its model is the true one.
 
-    The intervals are those of a least-squares refit, which ignore the selection.
+    The intervals are those of a refit, which ignore the selection.
     """
     inclusion, intervals = np.zeros(data.p), np.full((data.p, 2), np.nan)
     inclusion[model.support] = 1.0
-    intervals[model.support] = Refits(data, model.support).intervals()
+    intervals[model.support] = REFITS[family](data, model.support).intervals()
     return Doubt(inclusion, list(model.support[:, None]), intervals)
 
 
@@ -135,17 +141,25 @@ class Recipe:
     max_features: int | None
     max_steps: int | None
     engine: Engine
+    family: Family
 
 
 class PathFit(Fit):
+    family: Family
+
     def __init__(self, data: Data, method: Recipe) -> None:
-        self.data, self.method = data, method
+        self.data, self.method, self.family = data, method, method.family
 
     @cached_property
     def problem(self) -> Problem:
         method = self.method
         scaled = self.data.standardized(method.fit_intercept, method.standardize)
         return method.preconditioner.apply(scaled)
+
+    @cached_property
+    def solved_problem(self) -> Problem:
+        """The one that the path solves. For a binary response, `problem` is only its first step."""
+        return BinomialProblem(self.problem) if self.family == "binomial" else self.problem
 
     @cached_property
     def refit_data(self) -> Data:
@@ -182,18 +196,24 @@ class PathFit(Fit):
 
     @property
     def predictor(self) -> Predictor:
-        intercept = self.intercepts(self.model.support, self.model.values)
+        intercept = self.intercepts(self.model.support, self.model.values[None])[0]
         return Predictor(self.model.dense(self.data.p), float(intercept))
 
     def intercepts(self, columns: Indices, coefs: Floats) -> Floats:
-        return self.problem.data.intercepts(columns, coefs)
+        """The best one for each row of coefficients."""
+        problem = self.solved_problem
+        if isinstance(problem, BinomialProblem) and self.method.fit_intercept:
+            entries = self.data.predictors.storage.entries(columns)
+            return best_intercepts(problem.likelihood, coefs @ entries)
+        return problem.data.intercepts(columns, coefs)
 
-    def refits(self, columns: Indices) -> Refits:
-        return Refits(self.refit_data, columns, self.method.fit_intercept)
+    def refits(self, columns: Indices, fit_intercept: bool | None = None) -> Refits:
+        has_intercept = self.method.fit_intercept if fit_intercept is None else fit_intercept
+        return REFITS[self.family](self.refit_data, columns, has_intercept)
 
     @cached_property
     def doubt(self) -> Doubt:
-        return certain(self.refit_data, self.model)
+        return certain(self.refit_data, self.model, self.family)
 
     @property
     def hit_cap(self) -> bool:
@@ -209,4 +229,4 @@ class PathFit(Fit):
 
     def trace(self, limits: Limits) -> Path:
         limits = replace(limits, max_steps=self.method.max_steps or limits.max_steps)
-        return Path(self.problem, self.method.penalty, limits, self.method.engine)
+        return Path(self.solved_problem, self.method.penalty, limits, self.method.engine)

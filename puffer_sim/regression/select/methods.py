@@ -10,9 +10,8 @@ from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.component import Component, invalid
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.path import glmnet_engine
 from puffer_sim.regression.path.penalties import Lasso, Penalty
-from puffer_sim.regression.path.solvers import Engine
+from puffer_sim.regression.path.solvers import Engine, Family, require_solvable
 from puffer_sim.regression.precondition.preconditioners import NoPreconditioner, Preconditioner
 from puffer_sim.regression.select import tuning  # noqa: F401  (registers its selectors)
 from puffer_sim.regression.select.fit import Fit, PathFit, Recipe
@@ -22,7 +21,7 @@ from puffer_sim.regression.select.selectors import ExtendedBic, Selector
 class Method(Component):
     """Define `fit`, which returns a coefficient for each column, or an estimator with `coef_`."""
 
-    family = "method"
+    role = "method"
     default_kind = "path"
 
     def fit(self, X: Floats, y: Floats) -> Any:
@@ -47,14 +46,17 @@ class PathMethod(Method):
     max_features: int | None = Field(None, ge=1)
     max_steps: int | None = Field(None, ge=1)
     engine: Engine = "exact"
+    family: Family = "gaussian"
 
     @model_validator(mode="after")
-    def _engine_is_available(self) -> Self:
-        if self.engine == "glmnet":
-            try:
-                glmnet_engine.require(self.penalty)
-            except InputError as error:
-                raise invalid(("engine",), str(error)) from None
+    def _can_be_solved(self) -> Self:
+        try:
+            require_solvable(self.penalty, self.preconditioner, self.engine, self.family)
+            if self.family == "binomial" and getattr(self.selector, "precondition", "") == "once":
+                raise InputError("a binary response cannot be transformed once, before folding")
+        except InputError as error:
+            key = "family" if self.family == "binomial" else "engine"
+            raise invalid((key,), str(error)) from None
         return self
 
     def apply(self, data: Data) -> PathFit:

@@ -36,16 +36,21 @@ class Refits:
         rss = row_lengths(self._y - coefs @ self._vectors) ** 2
         return coefs * self._data.Z.scale * self._unit, np.maximum(rss, self._floor)
 
-    def intercepts(self, coefs: Floats) -> Floats:
-        return self._data.intercepts(self._all, coefs)
+    def deviances(self, misfits: Floats, n: int) -> Floats:
+        """-2 log likelihood up to a constant, from the second result of `fit`."""
+        return n * np.log(misfits)
+
+    def independent(self) -> Mask:
+        """The columns that add anything to those before them."""
+        return Refits.fit(self, np.ones((1, len(self.columns)), bool))[0][0] != 0
 
     def fit_all(self) -> tuple[Model, float]:
         """The model with all the columns, less any that add nothing, and its intercept."""
-        kept = self.fit(np.ones((1, len(self.columns)), bool))[0][0] != 0
+        kept = self.independent()
         coefs = np.zeros(len(kept))
         coefs[kept] = np.linalg.lstsq(self._vectors[kept].T, self._y, rcond=None)[0]
         coefs *= self._data.Z.scale * self._unit
-        return Model.of(coefs, self.columns), float(self.intercepts(coefs))
+        return Model.of(coefs, self.columns), float(self._data.intercepts(self._all, coefs))
 
     def intervals(self) -> Floats:
         """Student's 95% interval for each column; the whole line if the fit cannot give one."""

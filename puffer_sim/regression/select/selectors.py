@@ -13,13 +13,12 @@ from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.path import Model
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.select.fit import PathFit, Tuning
-from puffer_sim.regression.select.refits import Refits
 
 
 class Selector(Component):
     """Define `select`, from `fit.path` and `fit.data`; define `limits` to stop the path early."""
 
-    family = "selector"
+    role = "selector"
     default_kind = "ebic"
 
     def limits(self, data: Data) -> Limits:
@@ -139,6 +138,6 @@ class FixedNorm(Selector):
 def _bic(fit: PathFit, knots: Indices, fit_intercept: bool, extra: float) -> Floats:
     masks = fit.path.values[knots] != 0
     used = masks.any(axis=0)
-    coefs, rss = Refits(fit.refit_data, fit.path.columns[used], fit_intercept).fit(masks[:, used])
-    n = fit.data.effective_n
-    return n * np.log(rss) + np.count_nonzero(coefs, axis=1) * (np.log(n) + extra)
+    refits = fit.refits(fit.path.columns[used], fit_intercept)
+    (coefs, misfits), n = refits.fit(masks[:, used]), fit.data.effective_n
+    return refits.deviances(misfits, n) + np.count_nonzero(coefs, axis=1) * (np.log(n) + extra)

@@ -112,7 +112,11 @@ class CrossValidation(_Tuned):
         return fit, lambda: self._folds(fit, rows)
 
     def _folds(self, fit: PathFit, rows: Indices) -> Iterator[Trainee]:
-        fold_of = np.random.default_rng(self.seed).permutation(len(rows)) % self.folds
+        ranks = np.random.default_rng(self.seed).permutation(len(rows))
+        if fit.family == "binomial":
+            # Each class is dealt out evenly, so that no fold lacks the rare one.
+            ranks = np.lexsort([ranks, fit.data.y[rows]]).argsort()
+        fold_of = ranks % self.folds
         for fold in range(self.folds):
             training = PathFit(fit.data.rows(rows[fold_of != fold]), fit.method)
             yield Trainee(training, fit.refit_data, rows[fold_of == fold], whole=fit)
@@ -124,4 +128,10 @@ def _preconditioned(fit: PathFit) -> PathFit:
     plain = replace(
         fit.method, preconditioner=NoPreconditioner(), fit_intercept=False, standardize=False
     )
-    return PathFit(Data(*fit.problem.explicit()), plain)
+    problem, (FX, Fy) = fit.problem, fit.problem.explicit()
+    if problem.shrinks_all and fit.method.preconditioner.only_shrinks:
+        # F drops the noise outside the columns' span, which moves no coefficient. But without it
+        # a tall F y could be fitted exactly, held-out rows and all.
+        (directions, gains), y = problem.shrinkage(), problem.data.y
+        Fy = Fy + gains.max(initial=0.0) * (y - directions @ y @ directions)
+    return PathFit(Data(FX, Fy), plain)

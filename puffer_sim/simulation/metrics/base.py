@@ -10,7 +10,7 @@ from puffer_sim.simulation.trial import Trial
 class Metric(Component):
     """Define `measure`, from `trial.coef`, `trial.beta`, `trial.draw` and `trial.fit`."""
 
-    family = "metric"
+    role = "metric"
     needs_path: ClassVar[bool] = False  # if so, other methods are not measured by it
     better: ClassVar[Literal["lower", "higher"] | None] = None  # a table marks the best method
 

@@ -103,7 +103,7 @@ def _field(field: FieldInfo, can_sweep: bool) -> dict[str, Any]:
     annotation: Any = field.annotation
     described = {"description": field.description} if field.description else {}
     if isinstance(annotation, type) and issubclass(annotation, Component):
-        return _swept(_reference(annotation.family))
+        return _swept(_reference(annotation.role))
     if get_origin(annotation) is dict:
         return {"type": "object", **described}
     if get_origin(annotation) is tuple:

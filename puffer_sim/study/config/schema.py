@@ -151,7 +151,7 @@ def model_for(annotation: Any, tree: Any) -> type[Settings] | None:
     """The settings class that a tree would be read as."""
     if not isinstance(annotation, type):
         return next(filter(None, (model_for(each, tree) for each in get_args(annotation))), None)
-    if issubclass(annotation, Component) and "family" in vars(annotation):
+    if issubclass(annotation, Component) and "role" in vars(annotation):
         kind = tree.get("kind") if isinstance(tree, Mapping) else tree
         return annotation.kinds.get(str(kind or annotation.default_kind))
     return annotation if issubclass(annotation, Settings) else None

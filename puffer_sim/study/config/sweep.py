@@ -145,7 +145,7 @@ def _has_label(tree: Any, model: type[Settings] | None) -> bool:
     """A metric is labelled by the plot, and a user's part may have a parameter of that name."""
     if model is None or not issubclass(model, Component):
         return False
-    return "label" in tree and "label" not in model.model_fields and model.family != "metric"
+    return "label" in tree and "label" not in model.model_fields and model.role != "metric"
 
 
 def _is_vector(annotation: Any) -> bool:

@@ -1,0 +1,68 @@
+"""The classifier's peers, with the same cap on size."""
+
+from typing import NamedTuple
+
+import fastsparsegams
+import numpy as np
+from abess import LogisticRegression as Abess
+from selection_peers import cap, in_r, l0learn, timed
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.preprocessing import scale
+
+
+class Answer(NamedTuple):
+    chosen: np.ndarray  # a mask
+    seconds: float
+    log_odds: np.ndarray | None = None  # on the test rows
+
+
+def most(X):
+    """No design has half as many effects, and larger models separate the classes."""
+    return min(cap(X), 60)
+
+
+def glmnet(X, y, test_X):
+    """It chooses by the one-standard-error rule, and predicts from the best lambda."""
+    seconds, numbers = in_r("binomial", X, y, cap(X))
+    simple, best = np.reshape(numbers, (2, -1))
+    return Answer(simple[1:] != 0, seconds, best[0] + test_X @ best[1:])
+
+
+def abess(X, y, test_X):
+    search, chosen = Abess(support_size=range(most(X) + 1), ic_type="ebic"), X.std(axis=0) > 0
+    model, seconds = timed(lambda: search.fit(X[:, chosen], y))
+    chosen[chosen] = model.coef_ != 0
+    return Answer(chosen, seconds)
+
+
+def _l0learn(fit, X, y, **more):
+    # Its swaps take minutes with the logistic loss, and its authors' default is to do without.
+    options = {"loss": "Logistic", "algorithm": "CD", "gamma_max": 10, **more}
+    return l0learn(fit, X, 2 * y - 1, max_support_size=most(X), **options)
+
+
+def l0learn_cv(X, y, test_X):
+    model, masks, seconds = _l0learn(fastsparsegams.cvfit, X, y, num_folds=5)
+    return Answer(masks[np.concatenate(model.cv_means).argmin()], seconds)
+
+
+def l0learn_ebic(X, y, test_X):
+    (n, p), (_, masks, seconds) = X.shape, _l0learn(fastsparsegams.fit, X, y)
+
+    def ebic(mask):
+        fitted = np.full(n, y.mean())
+        if mask.any():
+            columns, model = scale(X[:, mask]), LogisticRegression(C=100, solver="newton-cholesky")
+            fitted = model.fit(columns, y).predict_proba(columns)
+        return 2 * n * log_loss(y, fitted) + mask.sum() * (np.log(n) + 2 * np.log(p))
+
+    return Answer(timed(lambda: min(np.unique(masks, axis=0), key=ebic))[0], seconds)
+
+
+PEERS = {
+    "glmnet": glmnet,
+    "abess": abess,
+    "L0Learn, CV": l0learn_cv,
+    "L0Learn, EBIC": l0learn_ebic,
+}

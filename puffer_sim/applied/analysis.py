@@ -1,18 +1,20 @@
 """What `puffer-sim fit` finds out about a data set."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from puffer_sim.applied.estimate import Estimate, estimate, half_sample_supports
+from puffer_sim.applied.outcome import outcome_of
 from puffer_sim.regression.arrays import Indices, Mask
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.method import Auto
 from puffer_sim.regression.default.sampler import Progress
 from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.predictors import Predictors
+from puffer_sim.regression.path.solvers import Family
 from puffer_sim.regression.select.methods import PathMethod
 from puffer_sim.tables import sentinels
 from puffer_sim.tables.dataset import Dataset
@@ -22,6 +24,7 @@ _WORTH_LISTING = 0.1  # the probability, or the share of half-samples, from whic
 _FEWEST_RUNNERS_UP, _MOST_RUNNERS_UP = 5, 15
 # Past this many entries of X, the Lasso that is shown for comparison stops at a few dozen columns.
 _LARGE, _FEW = 2e8, 40
+_LARGEST_EXPONENT = 700
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Analysis:
     first_twin: Indices
     stability: dict[int, float] | None
     is_coded: Mask  # the rows whose response looks like a code for a missing value
+    classes: tuple[str, str] | None  # of a logistic fit, which is of the odds of the second
 
     def twins(self, column: int) -> list[str]:
         """The other columns that are the same as this one, up to scale and sign."""
@@ -73,6 +77,8 @@ class Analysis:
                 ("lower 95%", "upper 95%"), found.doubt.intervals[listed].T, strict=True
             ):
                 table[title] = [None, *(None if np.isnan(end) else float(end) for end in ends)]
+        if self.classes:
+            table["odds ratio"] = [None, *map(odds_ratio, table["coefficient"][1:])]
         return table
 
     @property
@@ -113,6 +119,10 @@ class Analysis:
         return {
             **model(self.chosen),
             **self._doubt_json(),
+            "family": self.method.family,
+            "classes": self.classes,
+            "odds_ratios": self.classes
+            and {names[j]: odds_ratio(self.chosen.coef[j]) for j in self.chosen.support},
             "kept": [names[j] for j in dataset.kept],
             "identical": {names[j]: twins for j in self.chosen.support if (twins := self.twins(j))},
             "preconditioner": self.chosen.preconditioner,
@@ -139,26 +149,39 @@ class Analysis:
         ]
 
 
+def odds_ratio(coefficient: float | None) -> float | None:
+    """None too if a unit of the column is so large a step that no number can hold its ratio."""
+    if coefficient is None or abs(coefficient) > _LARGEST_EXPONENT:
+        return None
+    return float(np.exp(coefficient))
+
+
 def analyses(
     datasets: Iterable[Dataset],
-    method: Auto | PathMethod,
+    method_for: Callable[[Family], Auto | PathMethod],
     stability_seed: int | None = None,
     progress: Progress = lambda share: None,
+    family: Family | None = None,
+    positive: str | None = None,
 ) -> Iterator[Analysis]:
     """Responses on the same X share all that is found out about it, its factorisation included."""
     X = None
     for dataset in datasets:
+        is_coded, about_y = sentinels.in_response(dataset)
+        outcome = outcome_of(dataset, ~is_coded, family, positive)
+        method = method_for(outcome.family)
+        if dataset.words and not outcome.classes:
+            about_y.append(f"{dataset.words[0]} counts as 0, and {dataset.words[1]} as 1")
         if dataset.X is not X:
             X, predictors = dataset.X, Predictors.of(dataset.X, dataset.weights)
             first_twin = first_twins(predictors.matrix(centered=method.fit_intercept))
             if dataset.kept:
                 predictors = Predictors(predictors.storage, predictors.weights, dataset.kept)
             about_x = list(sentinels.among_predictors(dataset))
-        assert dataset.y is not None
-        is_coded, about_y = sentinels.in_response(dataset)
-        data = Data(
-            predictors.reweighted((~is_coded).astype(float)) if about_y else predictors, dataset.y
+        weighted = (
+            predictors.reweighted((~is_coded).astype(float)) if is_coded.any() else predictors
         )
+        data = Data(weighted, outcome.y)
         first_share = 1.0 if stability_seed is None else 2 / HALF_SAMPLES
         chosen = estimate(data, method, _within(progress, 0.0, first_share))
         lasso, stability = estimate(data, _plain_lasso(method, chosen)), None
@@ -166,7 +189,9 @@ def analyses(
             rest = _within(progress, first_share, 1.0)
             stability = _stability(data, method, first_twin, stability_seed, rest)
         noted = replace(dataset, notes=[*dataset.notes, *about_y, *about_x])
-        yield Analysis(noted, data, method, chosen, lasso, first_twin, stability, is_coded)
+        yield Analysis(
+            noted, data, method, chosen, lasso, first_twin, stability, is_coded, outcome.classes
+        )
 
 
 def _within(progress: Progress, start: float, end: float) -> Progress:
@@ -174,7 +199,7 @@ def _within(progress: Progress, start: float, end: float) -> Progress:
 
 
 def _plain_lasso(method: Auto | PathMethod, chosen: Estimate) -> PathMethod:
-    settings: dict[str, Any] = {"fit_intercept": method.fit_intercept}
+    settings: dict[str, Any] = {"fit_intercept": method.fit_intercept, "family": method.family}
     if isinstance(method, PathMethod):
         settings |= {"selector": method.selector, "max_features": method.max_features}
     elif chosen.data.n * chosen.data.p > _LARGE:

@@ -12,6 +12,7 @@ from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.answer import Posterior
 from puffer_sim.regression.default.method import Auto
 from puffer_sim.regression.default.sampler import Progress
+from puffer_sim.regression.path.solvers import Family
 from puffer_sim.regression.select.fit import PathFit
 from puffer_sim.regression.select.methods import PathMethod
 
@@ -72,11 +73,12 @@ def choose_method(
     max_features: int | None = None,
     fdr: float | None = None,
     seed: int = 0,
+    family: Family = "gaussian",
 ) -> Auto | PathMethod:
     """The default estimator if all three parts are "auto"; otherwise one path, as in a config."""
     parts = {"preconditioner": preconditioner, "penalty": penalty, "selector": selector}
     given = {name: part for name, part in parts.items() if part != "auto"}
-    shared = {"fit_intercept": fit_intercept, "max_features": max_features}
+    shared = {"fit_intercept": fit_intercept, "max_features": max_features, "family": family}
     if not given:
         return Auto.parse({**shared, "fdr": fdr, "seed": seed})
     if fdr is not None:
@@ -131,8 +133,15 @@ def half_sample_supports(
     """The support chosen on each of `count` half-samples, drawn as complementary pairs."""
     if data.n < 8:
         raise InputError(f"stability needs at least 8 rows; there are {data.n}")
+    if method.family == "binomial" and min(data.y.sum(), data.n - data.y.sum()) < 2:
+        raise InputError("stability needs at least 2 rows of each class")
     rng = np.random.default_rng(seed)
     for _ in range(count // 2):
         order = rng.permutation(data.n)
-        for half in (order, order[::-1]):
-            yield estimate(data.rows(half[: data.n // 2]), method).support
+        halves = [order[: data.n // 2], order[::-1][: data.n // 2]]
+        if method.family == "binomial":
+            # Each half gets half of each class.
+            order = order[np.argsort(data.y[order], kind="stable")]
+            halves = [order[::2], order[1::2]]
+        for half in halves:
+            yield estimate(data.rows(half), method).support

@@ -1,4 +1,4 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimators."""
 
 import warnings
 from collections.abc import Sequence
@@ -7,8 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from scipy.special import log_expit
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from puffer_sim.applied.estimate import Estimate, choose_method, estimate
@@ -16,11 +18,111 @@ from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.arrays import Floats, Mask, require_unmasked
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.matrix.predictors import Predictors, as_storage
+from puffer_sim.regression.path.solvers import Family
 
 _SPARSE = ("csc", "csr")
 
 
-class PufferRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ignore[misc]
+class _PufferEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        preconditioner: Any = "auto",
+        penalty: Any = "auto",
+        selector: Any = "auto",
+        *,
+        fdr: float | None = None,
+        keep: Sequence[int | str] | None = None,
+        max_features: int | None = None,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.preconditioner = preconditioner
+        self.penalty = penalty
+        self.selector = selector
+        self.fdr = fdr
+        self.keep = keep
+        self.max_features = max_features
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.random_state = random_state
+
+    def _validated(self, X: ArrayLike, y: ArrayLike, **options: bool) -> tuple[Any, Any]:
+        require_unmasked(X, "X")
+        require_unmasked(y, "y")
+        return validate_data(self, X, y, accept_sparse=_SPARSE, ensure_min_samples=2, **options)
+
+    def _fit(self, X: Any, y: ArrayLike, sample_weight: Any, family: Family, scales: Any) -> Self:
+        parameters = self.get_params(deep=False)
+        del parameters["keep"]
+        seed = parameters.pop("random_state")
+        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(1 << 31)
+        method = choose_method(**parameters, seed=int(seed), family=family)
+        predictors = Predictors.of(X, sample_weight, self._kept_columns())
+        result = estimate(Data(predictors, y, scales), method)
+        self._adopt(result)
+        if result.early_stop:
+            warnings.warn(result.early_stop, stacklevel=3)
+        if result.posterior and result.hit_cap and self.max_features is None:
+            message = f"the model has the most variables that {result.data.n} rows allow"
+            warnings.warn(f"{message}; the true one may be larger", stacklevel=3)
+        return self
+
+    def _adopt(self, result: Estimate) -> None:
+        found, fit = result.posterior, result.path_fit
+        self.coef_, self.intercept_, self.support_ = result.coef, result.intercept, result.coef != 0
+        self.preconditioner_, self.hit_cap_ = result.preconditioner, result.hit_cap
+        self.predictive_coef_, self.predictive_intercept_ = result.predictive
+        self.inclusion_ = found and found.doubt.inclusion
+        self.credible_sets_ = found and found.doubt.credible_sets
+        self.intervals_ = found and found.doubt.intervals
+        self.outliers_ = found and found.outliers
+        self.background_share_ = found and found.background_share
+        self.path_ = fit and fit.path
+        self.penalized_coef_ = fit and fit.penalized_model.dense(len(self.coef_))
+
+    def _linear_predictor(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        require_unmasked(X, "X")
+        X = validate_data(self, X, accept_sparse=_SPARSE, reset=False)
+        return as_storage(X).times(self.predictive_coef_) + self.predictive_intercept_
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds none of the training data."""
+        state = dict(super().__getstate__())
+        if state.get("path_") is not None:
+            state["path_"] = state["path_"].without_data()
+        return state
+
+    def _kept_columns(self) -> list[int]:
+        names, count = list(getattr(self, "feature_names_in_", [])), self.n_features_in_
+        columns = []
+        for column in np.atleast_1d(np.array([] if self.keep is None else self.keep, object)):
+            if isinstance(column, str):
+                if column not in names:
+                    raise InputError(f"keep: {unknown('column', column, names)}")
+                columns.append(names.index(column))
+            elif (
+                isinstance(column, Integral)
+                and not isinstance(column, bool)
+                and -count <= column < count
+            ):
+                columns.append(int(column) % count)
+            else:
+                raise InputError(f"keep: {column!r} is not a name or an index below {count}")
+        return columns
+
+
+class PufferRegressor(RegressorMixin, _PufferEstimator):  # type: ignore[misc]
     """Sparse linear regression that says how sure it is of each variable.
 
     The default is this package's model, not the paper's recipe: a few effects, a dense background
@@ -75,29 +177,6 @@ class PufferRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         The path's own coefficients at the chosen point.
     """
 
-    def __init__(
-        self,
-        preconditioner: Any = "auto",
-        penalty: Any = "auto",
-        selector: Any = "auto",
-        *,
-        fdr: float | None = None,
-        keep: Sequence[int | str] | None = None,
-        max_features: int | None = None,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.preconditioner = preconditioner
-        self.penalty = penalty
-        self.selector = selector
-        self.fdr = fdr
-        self.keep = keep
-        self.max_features = max_features
-        self.fit_intercept = fit_intercept
-        self.standardize = standardize
-        self.random_state = random_state
-
     def fit(
         self,
         X: ArrayLike,
@@ -107,75 +186,59 @@ class PufferRegressor(RegressorMixin, SelectorMixin, BaseEstimator):  # type: ig
         noise_scales: ArrayLike | None = None,
     ) -> Self:
         """Select and refit. Row i has the weight `sample_weight[i] / noise_scales[i] ** 2`."""
-        parameters = self.get_params(deep=False)
-        del parameters["keep"]
-        seed = parameters.pop("random_state")
-        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(1 << 31)
-        method = choose_method(**parameters, seed=int(seed))
-        require_unmasked(X, "X")
-        require_unmasked(y, "y")
-        X, y = validate_data(
-            self, X, y, accept_sparse=_SPARSE, y_numeric=True, ensure_min_samples=2
-        )
-        predictors = Predictors.of(X, sample_weight, self._kept_columns())
-        result = estimate(Data(predictors, y, noise_scales), method)
-        self._adopt(result)
-        if result.early_stop:
-            warnings.warn(result.early_stop, stacklevel=2)
-        if result.posterior and result.hit_cap and self.max_features is None:
-            message = f"the model has the most variables that {result.data.n} rows allow"
-            warnings.warn(f"{message}; the true one may be larger", stacklevel=2)
-        return self
-
-    def _adopt(self, result: Estimate) -> None:
-        found, fit = result.posterior, result.path_fit
-        self.coef_, self.intercept_, self.support_ = result.coef, result.intercept, result.coef != 0
-        self.preconditioner_, self.hit_cap_ = result.preconditioner, result.hit_cap
-        self.predictive_coef_, self.predictive_intercept_ = result.predictive
-        self.inclusion_ = found and found.doubt.inclusion
-        self.credible_sets_ = found and found.doubt.credible_sets
-        self.intervals_ = found and found.doubt.intervals
-        self.outliers_ = found and found.outliers
-        self.background_share_ = found and found.background_share
-        self.path_ = fit and fit.path
-        self.penalized_coef_ = fit and fit.penalized_model.dense(len(self.coef_))
+        X, y = self._validated(X, y, y_numeric=True)
+        return self._fit(X, y, sample_weight, "gaussian", noise_scales)
 
     def predict(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        require_unmasked(X, "X")
-        X = validate_data(self, X, accept_sparse=_SPARSE, reset=False)
-        return as_storage(X).times(self.predictive_coef_) + self.predictive_intercept_
+        return self._linear_predictor(X)
 
-    def _get_support_mask(self) -> Mask:
-        check_is_fitted(self)
-        return self.support_
+
+class PufferClassifier(ClassifierMixin, _PufferEstimator):  # type: ignore[misc]
+    """Sparse logistic regression for two classes that says how sure it is of each variable.
+
+    Its parameters and attributes are `PufferRegressor`'s, with these differences.
+
+    Attributes
+    ----------
+    classes_ : array of shape (2,)
+        The labels, sorted. Coefficients are in the log odds of the second.
+    coef_, intercept_ : array of shape (p,), and float
+        With no background, the maximum likelihood fit on the support. If the support separates
+        the classes that is infinite, so a weak prior takes its place.
+    background_share_ : float
+        Of the variance of the log odds plus logistic noise.
+    outliers_ : boolean array of shape (n,)
+        All false, since a label cannot be far out.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, *, sample_weight: ArrayLike | None = None) -> Self:
+        """Select and refit, for any two labels."""
+        X, y = self._validated(X, y)
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) > 2:
+            check_classification_targets(y)
+            raise InputError(
+                f"Only binary classification is supported. y has {len(classes):,} classes."
+            )
+        self._fit(X, codes, sample_weight, "binomial", None)
+        self.classes_ = classes
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """The log odds of `classes_[1]`."""
+        return self._linear_predictor(X)
+
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        return log_expit(self.decision_function(X)[:, None] * [-1, 1])
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: ArrayLike) -> Any:
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(int)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_class = False
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds none of the training data."""
-        state = dict(super().__getstate__())
-        if state.get("path_") is not None:
-            state["path_"] = state["path_"].without_data()
-        return state
-
-    def _kept_columns(self) -> list[int]:
-        names, count = list(getattr(self, "feature_names_in_", [])), self.n_features_in_
-        columns = []
-        for column in np.atleast_1d(np.array([] if self.keep is None else self.keep, object)):
-            if isinstance(column, str):
-                if column not in names:
-                    raise InputError(f"keep: {unknown('column', column, names)}")
-                columns.append(names.index(column))
-            elif (
-                isinstance(column, Integral)
-                and not isinstance(column, bool)
-                and -count <= column < count
-            ):
-                columns.append(int(column) % count)
-            else:
-                raise InputError(f"keep: {column!r} is not a name or an index below {count}")
-        return columns

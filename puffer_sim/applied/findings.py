@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from puffer_sim.applied.analysis import Analysis
+from puffer_sim.applied.analysis import Analysis, odds_ratio
 from puffer_sim.regression.default.answer import Posterior
 from puffer_sim.report.tables import Table
 from puffer_sim.tables.request import listed
@@ -12,7 +12,12 @@ _MOST_NAMED = 12  # in one sentence; the JSON has them all
 
 
 def choice(analysis: Analysis) -> str:
-    return f"Chose {len(analysis.chosen.support)} by {_how(analysis.method.settings())}."
+    text = f"Chose {len(analysis.chosen.support)} by {_how(analysis.method.settings())}"
+    if classes := analysis.classes:
+        return (
+            f"{text}, in a logistic regression for the odds of {classes[1]} against {classes[0]}."
+        )
+    return f"{text}."
 
 
 def _how(method: dict[str, Any]) -> str:
@@ -34,9 +39,15 @@ def table(analysis: Analysis) -> Table:
             for j, chance in zip(analysis.listed(), numbers["probability"][1:], strict=True)
         ]
     shown["coefficient"] = list(map(_number, numbers["coefficient"]))
+    if analysis.classes:
+        shown["odds ratio"] = list(map(_number, numbers["odds ratio"]))
     if "probability" in numbers:
-        ends = zip(numbers["lower 95%"], numbers["upper 95%"], strict=True)
-        shown["95% interval"] = ["" if a is None else f"{a:.4g} to {b:.4g}" for a, b in ends]
+        ends = [numbers["lower 95%"], numbers["upper 95%"]]
+        lows, highs = (map(odds_ratio, each) for each in ends) if analysis.classes else ends
+        shown["95% interval"] = [
+            "" if None in (a, b) else f"{a:.4g} to {b:.4g}"
+            for a, b in zip(lows, highs, strict=True)
+        ]
     shown["plain Lasso"] = list(map(_number, numbers["plain Lasso"]))
     if "stability" in numbers:
         shown["stability"] = list(map(_number, numbers["stability"]))
@@ -58,7 +69,13 @@ def sentences(analysis: Analysis) -> Iterator[str]:
     elif chosen.path_fit and chosen.path_fit.is_tuned:
         yield "Coefficients are those that predicted held-out rows, in the data's units."
     else:
-        yield "Coefficients are least-squares refits in the data's units."
+        kind = "logistic" if analysis.classes else "least-squares"
+        yield f"Coefficients are {kind} refits in the data's units."
+    if analysis.classes:
+        yield (
+            "Coefficients are in log odds. One unit of a column multiplies the odds by its odds"
+            " ratio" + (", which the interval is for." if chosen.posterior else ".")
+        )
     for j in chosen.support:
         if twins := analysis.twins(j):
             yield f"{names[j]} stands for a group; identical to it: {listed(twins, _MOST_NAMED)}."
@@ -74,7 +91,13 @@ def _about_the_model(analysis: Analysis, found: Posterior) -> Iterator[str]:
     )
     if dataset.alleles:
         yield "A variant's coefficient is for each copy of the first allele in the .bim file."
-    if found.is_exact:
+    if found.is_exact and analysis.classes:
+        yield (
+            "The chosen columns separate the two classes, so the data set no upper limit on their"
+            " effects, and the sizes shown rest on a weak prior. If one of them was computed from"
+            f" {dataset.response}, pass that column to --exclude."
+        )
+    elif found.is_exact:
         yield (
             f"The fit is exact: the chosen columns reproduce {dataset.response}. If one of them was"
             " computed from it, pass that column to --exclude."

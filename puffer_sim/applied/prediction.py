@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from puffer_sim.applied.saved_fit import Recipe
 from puffer_sim.errors import InputError, unknown
@@ -50,6 +51,9 @@ def predict(
         )
         if beyond := {name: j - offset for name, j in columns.items() if j >= offset}:
             values += terms.of_matrix(table, own_rows, beyond)
+    if recipe.classes:
+        notes.append(f"each prediction is the probability of {recipe.classes[1]}")
+        values = expit(values)
     return Predictions(values, _ids(tables[0], rows[0], id_name), notes)
 
 

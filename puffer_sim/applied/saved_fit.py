@@ -36,6 +36,7 @@ class Recipe(BaseModel):
     missing: Missing
     na: list[str]
     id: str | None
+    classes: tuple[str, str] | None = None  # if so, it gives the log odds of the second
 
     @property
     def encoding(self) -> Encoding:
@@ -102,6 +103,7 @@ def _recipe(analysis: Analysis, options: dict[str, Any]) -> Recipe:
         intercept=intercept,
         chosen={dataset.names[j]: float(chosen.coef[j]) for j in chosen.support},
         chosen_intercept=chosen.intercept,
+        classes=analysis.classes,
         **{name: options[name] for name in ("missing", "na", "id")},
     )
 

@@ -5,13 +5,18 @@ from __future__ import annotations
 import re
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from puffer_sim.cli import options
 from puffer_sim.cli.terminal import echo_failures, echo_table, progress_bar
 from puffer_sim.errors import InputError
+
+if TYPE_CHECKING:
+    from puffer_sim.regression.default.method import Auto
+    from puffer_sim.regression.path.solvers import Family
+    from puffer_sim.regression.select.methods import PathMethod
 
 _PART = (
     "A kind, or a YAML mapping with one. Any of these three runs one path, not the default model."
@@ -86,6 +91,14 @@ column_options = options.several(
 @click.option("--response-file", type=_FILE, help="The file of the responses, if it is not DATA.")
 @click.option("--id", metavar="NAME", help="The column that identifies a row, and joins two files.")
 @click.option("--weights", metavar="NAME", help="The column of weights.")
+@click.option(
+    "--family",
+    type=click.Choice(["gaussian", "binomial"], case_sensitive=False),
+    help="Least squares or logistic.  [default: binomial if the response has two values]",
+)
+@click.option(
+    "--positive", metavar="VALUE", help="The class whose odds are modelled.  [default: the later]"
+)
 @layout_options
 @column_options
 @click.option("--keep", metavar="NAME", multiple=True, help="Keep these columns in, unpenalised.")
@@ -125,7 +138,17 @@ def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
         for name in ("preconditioner", "penalty", "selector")
     ]
     flags = ("fit_intercept", "standardize", "max_features", "fdr", "seed")
-    method = choose_method(*parts, **{name: reading.pop(name) for name in flags})
+    settings = {name: reading.pop(name) for name in flags}
+    family, positive = reading.pop("family"), reading.pop("positive")
+
+    def method_for(own_family: Family) -> Auto | PathMethod:
+        try:
+            return choose_method(*parts, **settings, family=own_family)
+        except InputError as error:
+            was_guessed = own_family == "binomial" and not family
+            raise InputError(f"{error}" + "; or pass --family gaussian" * was_guessed) from None
+
+    method = method_for(family or "gaussian")  # a mistake shows before any file is read
     stability_seed = given["seed"] if reading.pop("stability") else None
     with progress_bar("fitting") as progress:
         responses, datasets = read_datasets(
@@ -137,7 +160,7 @@ def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
         def overall(share: float) -> None:
             progress((len(output.done) + share) / len(responses))
 
-        for analysis in analyses(datasets, method, stability_seed, overall):
+        for analysis in analyses(datasets, method_for, stability_seed, overall, family, positive):
             output.add(analysis, as_json=as_json)
     output.echo(as_json=as_json)
 
@@ -164,7 +187,7 @@ def predict(
 ) -> None:
     """Apply a fit that was saved with --out to new data, and print the predictions as CSV.
 
-    --missing, --na and --id default to the fit's.
+    Those of a logistic fit are probabilities. --missing, --na and --id default to the fit's.
     """
     from puffer_sim.applied import prediction, saved_fit
     from puffer_sim.report.tables import as_csv

@@ -73,9 +73,10 @@ class Output:
         else:
             self._echo_text(done)
         if self._out and self._has_several:
-            header = ["response", *done[self._responses[0]].numbers]
+            # A logistic fit has one more column, which is the last.
+            header = ["response", *max((each.numbers for each in done.values()), key=len)]
             rows = (
-                [name, *row]
+                [name, *row, None][: len(header)]
                 for name, each in done.items()
                 for row in zip(*each.numbers.values(), strict=True)
             )
@@ -88,14 +89,18 @@ class Output:
     def _echo_text(self, done: dict[str, _Done]) -> None:
         notes = [f"  {note}" for note in _merged({k: each.notes for k, each in done.items()})]
         first = done[self._responses[0]]
-        heading, table = [first.reading, *notes, first.choice], first.table
+        heading, tables = [first.reading, *notes, first.choice], [first.table]
         if self._has_several:
             heading = [*(f"{each.reading} {each.choice}" for each in done.values()), *notes]
-            rows = [[name, *row] for name, each in done.items() for row in each.table.rows]
-            table = Table(["response", *table.header], rows, 2)
+            by_header: dict[tuple[str, ...], list[list[str]]] = {}
+            for name, each in done.items():
+                rows = by_header.setdefault(tuple(each.table.header), [])
+                rows += [[name, *row] for row in each.table.rows]
+            tables = [Table(["response", *header], rows, 2) for header, rows in by_header.items()]
         click.echo("\n".join(heading) + "\n")
-        echo_table(table)
-        click.echo()
+        for table in tables:
+            echo_table(table)
+            click.echo()
         wrapper = textwrap.TextWrapper(_LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
         for sentence in _merged({name: each.sentences for name, each in done.items()}):
             click.echo(wrapper.fill(sentence))

@@ -40,6 +40,7 @@ class Dataset:
     rows: Indices
     y: Floats | None = None
     response: str | None = None
+    words: tuple[str, str] | None = None  # those that 0 and 1 stand for in y
 
 
 @dataclass(frozen=True)
@@ -168,26 +169,22 @@ class _Builder:
     def datasets(self) -> Iterator[Dataset]:
         if not self._responses:
             yield self._on_rows(np.ones(len(self._rows[0]), bool))
-        groups: dict[bytes, list[tuple[str, Floats]]] = {}
+        groups: dict[bytes, list[tuple[str, Floats, tuple[str, str] | None]]] = {}
         for t, j in self._responses:
-            y = self._numbers((t, j), "is not a number; the response must be numeric")
-            groups.setdefault(np.isnan(y).tobytes(), []).append((self._tables[t].names[j], y))
+            name, cells = self._tables[t].names[j], Cells(self._tables[t], self._rows[t], [j])
+            y, words = cells.response(0)
+            groups.setdefault(np.isnan(y).tobytes(), []).append((name, y, words))
         for group in groups.values():
             shared = self._on_rows(~np.isnan(group[0][1]))
             used = np.isin(self._rows[-1], shared.rows)
-            for name, y in group:
+            for name, y, words in group:
                 if np.ptp(y[used]) == 0:
                     raise InputError(
                         f"{shared.table.path}: the response '{name}' is constant, so there is"
                         " nothing to explain"
                     )
-                yield replace(shared, y=y[used], response=name)
+                yield replace(shared, y=y[used], response=name, words=words)
             del shared  # so that only a caller can keep this X while the next is loaded
-
-    def _numbers(self, column: tuple[int, int], remedy: str) -> Floats:
-        cells = Cells(self._tables[column[0]], self._rows[column[0]], [column[1]])
-        cells.require_numbers(0, remedy)
-        return cells.numbers[:, 0]
 
     def _on_rows(self, is_used: Mask) -> Dataset:
         notes = [*self._notes]

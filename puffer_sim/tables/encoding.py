@@ -119,6 +119,20 @@ class Cells:
         for row, cell in self.words(place).items():
             raise self.fault(row, place, f"{cell!r} {self._cause(row, cell) or remedy}")
 
+    def response(self, place: int) -> tuple[Floats, tuple[str, str] | None]:
+        """The numbers of a response. Two words become 0 and 1, and are returned in that order."""
+        remedy = "is not a number; a response holds numbers, or else two different words"
+        if self.has_text(place) and np.isnan(self.numbers[:, place]).all():
+            counts = Counter(self.words(place).values())
+            if len(counts) <= MAX_LEVELS:
+                factor = self._factor(self.columns[place], counts, False, True)
+                if len(factor.levels) == 2 and not any(map(_FORMATTED.fullmatch, counts)):
+                    first, second = sorted(factor.levels, key=factor.indicated.__contains__)
+                    return self._indicators(place, factor)[:, 0], (first, second)
+                remedy += f", and this one has {len(factor.levels)}: {listed(factor.levels)}"
+        self.require_numbers(place, remedy)
+        return self.numbers[:, place], None
+
     def _cause(self, row: int, cell: str) -> str | None:
         table = self.table
         if table.has_typed_text and _FORMATTED.fullmatch(cell) and not table.request.decimal:

@@ -20,7 +20,7 @@ def in_response(dataset: Dataset) -> tuple[Mask, list[str]]:
     the model's own outliers. With --na, the user has named all the codes.
     """
     assert dataset.y is not None
-    code = None if dataset.table.request.na else _sentinel(dataset.y)
+    code = None if dataset.table.request.na else _sentinel(dataset.y, may_be_binary=True)
     is_coded = dataset.y == (np.nan if code is None else code)
     if code is None:
         return is_coded, []
@@ -48,12 +48,16 @@ def _may_be_code(values: Floats) -> Mask:
     return ((values < 0) & (values % 1 == 0)) | np.isin(values, 10 ** np.arange(2, 10) - 1)
 
 
-def _sentinel(column: Floats) -> float | None:
+def _sentinel(column: Floats, *, may_be_binary: bool = False) -> float | None:
     """A likely code that recurs, in fewer than half the rows, far from every other value."""
     ends = np.array([column.min(), column.max()])
     for code in ends[_may_be_code(ends)]:
         others = np.unique(column[column != code])
-        if 1 < np.count_nonzero(column == code) < len(column) / 2 and len(others) >= _FEWEST_OTHERS:
+        count = np.count_nonzero(column == code)
+        is_telling = (count > 1 and len(others) >= _FEWEST_OTHERS) or (
+            may_be_binary and others.tolist() in ([0, 1], [1, 2], [-1, 1])
+        )
+        if is_telling and count < len(column) / 2:
             gap = np.abs(others[[0, -1]] - code).min()
             if gap > _FAR * (others[-1] - others[0]):
                 return float(code)

@@ -16,9 +16,8 @@ def classes_of(y: Floats, has_weight: Floats) -> Floats:
     """y as 0 and 1, where 1 is the larger of its two values."""
     values = np.unique(y[has_weight > 0])
     if len(values) != 2:
-        raise InputError(
-            f"a binomial response needs two values (classes), but it has {len(values):,}"
-        )
+        found = "only one class has any weight" if len(values) == 1 else f"it has {len(values):,}"
+        raise InputError(f"a binomial response needs two values, but {found}")
     return (y == values[1]).astype(float)
 
 

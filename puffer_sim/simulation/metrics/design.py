@@ -34,6 +34,7 @@ class LambdaRatio(_OfProblem):
     """
 
     kind = "lambda_ratio"
+    is_for_classes = False
     better = "higher"
 
     def measure(self, trial: Trial) -> float:
@@ -45,6 +46,7 @@ class SignalToNoise(_OfProblem):
     """Equation (9): log10(|F X beta| / |F e|)."""
 
     kind = "snr"
+    is_for_classes = False
     better = "higher"
 
     def measure(self, trial: Trial) -> float:
@@ -59,6 +61,7 @@ class NoiseInflation(_OfProblem):
     """
 
     kind = "noise_inflation"
+    is_for_classes = False
     better = "lower"
 
     def measure(self, trial: Trial) -> float:
@@ -94,6 +97,7 @@ class Theorem1Bound(Metric):
     """
 
     kind = "theorem1_bound"
+    is_for_classes = False
     needs_path = True
 
     def measure(self, trial: Trial) -> float:

@@ -4,9 +4,12 @@ import time
 
 import numpy as np
 from pydantic import Field
+from scipy.special import logit
 
 from puffer_sim.errors import InputError
+from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.data import Data
+from puffer_sim.regression.path.likelihood import classes_of, log_losses
 from puffer_sim.regression.select.refits import Refits
 from puffer_sim.simulation.metrics.base import Metric
 from puffer_sim.simulation.trial import Trial
@@ -50,6 +53,7 @@ class PredictionError(Metric):
     """
 
     kind = "prediction_error"
+    is_for_classes = False
     better = "lower"
 
     def measure(self, trial: Trial) -> float:
@@ -70,6 +74,7 @@ class RelativeTestError(Metric):
     """
 
     kind = "relative_test_error"
+    is_for_classes = False
     better = "lower"
 
     def measure(self, trial: Trial) -> float:
@@ -83,11 +88,52 @@ class VarianceExplained(Metric):
     """The proportion of variance explained: 1 - (mean squared error on a fresh row) / var(y)."""
 
     kind = "pve"
+    is_for_classes = False
     better = "higher"
 
     def measure(self, trial: Trial) -> float:
         population = trial.draw.population
         return 1 - population.test_error(*trial.fit.predictor) / population.response_variance
+
+
+class _OfClasses(Metric):
+    """It scores predictions of a 0/1 response, on 2,000 fresh rows; on fewer if p is large."""
+
+    is_for_classes = True
+
+    def outcomes_and_predictions(self, trial: Trial) -> tuple[Floats, Floats]:
+        fresh, (coef, intercept) = trial.draw.population.test(), trial.fit.predictor
+        return classes_of(fresh.y, np.ones(fresh.n)), fresh.X @ coef + intercept
+
+
+class Deviance(_OfClasses):
+    """-2 times the mean log likelihood of fresh 0/1 rows.
+
+    A method's predictions are taken as log odds, but those of the family `gaussian` as
+    probabilities, cut off at 1e-5 from either end.
+    """
+
+    kind = "deviance"
+    better = "lower"
+
+    def measure(self, trial: Trial) -> float:
+        y, predicted = self.outcomes_and_predictions(trial)
+        if trial.fit.family == "gaussian":
+            predicted = logit(np.clip(predicted, 1e-5, 1 - 1e-5))
+        return float(2 * log_losses((2 * y - 1) * predicted).mean())
+
+
+class Auc(_OfClasses):
+    """The chance that a fresh 1 has a higher prediction than a fresh 0; a tie counts a half."""
+
+    kind = "auc"
+    better = "higher"
+
+    def measure(self, trial: Trial) -> float:
+        y, predicted = self.outcomes_and_predictions(trial)
+        zeros, ones = np.sort(predicted[y == 0]), predicted[y == 1]
+        below = zeros.searchsorted(ones, "left") + zeros.searchsorted(ones, "right")
+        return float(below.mean() / (2 * len(zeros)))
 
 
 class Seconds(Metric):

@@ -124,6 +124,7 @@ def plan(
             parameters = {data_names[key]: value for key, value in swept.items()}
             parameters |= {method_names[key]: value for key, value in arm.parameters.items()}
             for key, metric in arm.entry.metrics.items():
+                metric.require_suited(data.noise)
                 measurements.append(Measurement(index, arm.method, metric))
                 series.append(
                     Series(parameters, arm.entry.name, metric.name, cell_key, arm.key, key)

@@ -13,6 +13,7 @@ _HOMES = {
     "Path": "regression.path.path",
     "Model": "regression.path.path",
     "PufferRegressor": "applied.estimator",
+    "PufferClassifier": "applied.estimator",
     "run_study": "study.api",
     "load_results": "study.api",
     "Design": "simulation.designs",
@@ -30,6 +31,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from puffer_sim.applied.estimator import PufferClassifier as PufferClassifier
     from puffer_sim.applied.estimator import PufferRegressor as PufferRegressor
     from puffer_sim.errors import InputError as InputError
     from puffer_sim.errors import PathError as PathError

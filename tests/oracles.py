@@ -91,3 +91,10 @@ def awkward_design(kind, seed):
         X = rng.standard_normal((n, 4)) @ rng.standard_normal((4, p))
     y = X[:, :4] @ rng.choice([-1.0, 1.0], 4) + rng.integers(-1, 2, len(X)) * (seed % 3 > 0)
     return X, y
+
+
+def logistic_draw(seed, n, p, rho=0.3, s=3, value=1.5, shift=0.0):
+    X, _, beta = equicorrelated(seed, n, p, rho, s)
+    beta *= value / 3
+    noise = np.random.default_rng([seed, 1]).logistic(size=n)
+    return X, (shift + X @ beta + noise > 0) * 1.0, beta

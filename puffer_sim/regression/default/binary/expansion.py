@@ -138,7 +138,7 @@ def _stiffened(gram: Floats, peak: Peak) -> Floats:
     together = Peak(peak.logit, peak.support[:0], peak.level).misfit - peak.misfit
     for _ in range(_FITTING_ROUNDS):
         pulls = gram @ effects
-        cost = effects @ pulls + 1
+        cost = float(effects @ pulls) + 1
         gram = gram + np.outer(pulls, pulls) * max(together + 1 - cost, 0.0) / cost**2
         stretches = np.sqrt((each + 1) / (effects**2 / np.linalg.inv(gram).diagonal() + 1))
         gram = gram * np.outer(stretches, stretches)

@@ -13,8 +13,9 @@ _HOMES = {
     "Path": "regression.path.path",
     "Model": "regression.path.path",
     "PufferRegressor": "applied.estimator",
-    "run_study": "study.api",
-    "load_results": "study.api",
+    "run_study": "applied.studies",
+    "load_results": "applied.studies",
+    "plot_study": "applied.studies",
     "Design": "simulation.designs",
     "Signal": "simulation.signals",
     "Noise": "simulation.noise",
@@ -31,6 +32,9 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from puffer_sim.applied.estimator import PufferRegressor as PufferRegressor
+    from puffer_sim.applied.studies import load_results as load_results
+    from puffer_sim.applied.studies import plot_study as plot_study
+    from puffer_sim.applied.studies import run_study as run_study
     from puffer_sim.errors import InputError as InputError
     from puffer_sim.errors import PathError as PathError
     from puffer_sim.regression.api import fit_path as fit_path
@@ -47,8 +51,6 @@ if TYPE_CHECKING:
     from puffer_sim.simulation.metrics import Metric as Metric
     from puffer_sim.simulation.noise import Noise as Noise
     from puffer_sim.simulation.signals import Signal as Signal
-    from puffer_sim.study.api import load_results as load_results
-    from puffer_sim.study.api import run_study as run_study
 
 
 def __getattr__(name: str) -> Any:

@@ -1,1 +1,1 @@
-"""The method on users' own data: the estimator, stability and diagnosis."""
+"""Whole jobs for users: the estimator on their own data, studies from Python, and `explain`."""

@@ -90,10 +90,3 @@ def load_results(
             note = f"{folder} is from other numerical code; `run` would compute it afresh"
             click.echo(f"Note: {note}", err=True)
         yield results, study
-
-
-def require_rows(results: Results) -> None:
-    if results.is_missing.all():
-        count, name = results.other_rows, results.layout.name
-        others = f" (its {count:,} rows are from other settings)" if count else ""
-        raise InputError(f"{results.folder} has no results for {name}{others}; run it first")

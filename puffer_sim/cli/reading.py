@@ -23,10 +23,10 @@ _COLOURS = {
 def plot(**study_options: Any) -> None:
     """Redraw the figure and summary from stored results."""
     for results, study in options.load_results(**study_options):
-        from puffer_sim.report.outputs import write_outputs
+        from puffer_sim.report.outputs import require_rows, write_outputs
         from puffer_sim.study.store import manifest
 
-        options.require_rows(results)
+        require_rows(results)
         if study:
             folder = results.folder
             options.require_own_folder(study, folder, study_options["out"])
@@ -83,6 +83,7 @@ def check(strict: bool, **study_options: Any) -> None:
 def report(configs: tuple[str, ...], out: Path | None, to: Path | None, **changes: Any) -> None:
     """Write one page on some studies; with no CONFIG, on all in the results folder."""
     from puffer_sim.report.document import render_report, require_format
+    from puffer_sim.report.outputs import require_rows
     from puffer_sim.study.store.files import write_whole
 
     root = out or options.RESULTS
@@ -91,7 +92,7 @@ def report(configs: tuple[str, ...], out: Path | None, to: Path | None, **change
     loaded = options.load_results(configs or _stored_studies(root), out, **changes)
     studies = [results for results, _ in loaded]
     for results in studies:
-        options.require_rows(results)
+        require_rows(results)
     write_whole(to, render_report(studies, to.suffix.lower()).encode())
     click.echo(f"Wrote {to}")
 

@@ -12,16 +12,13 @@ import numpy as np
 
 from puffer_sim.errors import unknown
 from puffer_sim.regression.arrays import Floats
-from puffer_sim.report.intervals import interval
-from puffer_sim.simulation.metrics import PROPORTIONS, Metric
+from puffer_sim.report.pairing import interval_for, paired
 from puffer_sim.study.config.layout import Series, describe
 from puffer_sim.study.config.schema import Claim, as_number
 from puffer_sim.study.store.results import Results
 
 Verdict = Literal["reproduced", "not reproduced", "inconclusive", "missing"]
 _CONFIRM_ALPHA, _REFUTE_ALPHA = 0.05, 0.01
-# A property of the design that is the same in this many random draws holds exactly.
-_ENOUGH_FOR_IDENTITY = 10
 
 
 @dataclass(frozen=True)
@@ -44,8 +41,7 @@ class _Comparison:
     own: list[int]
     rivals: list[int] | None
     allowed: tuple[float, float]
-    may_be_proportion: bool
-    may_be_identity: bool
+    series: Series  # any of its own, to tell what kind of metric this is
 
     @property
     def mean(self) -> float:
@@ -59,12 +55,8 @@ class _Comparison:
         if each_draw:
             differences = self._differences()
             return float(differences.min()), float(differences.max())
-        values, rival = self.stored[self.own], self.stored[self.rivals] if self.rivals else None
-        if self.may_be_identity and values.shape[1] >= _ENOUGH_FOR_IDENTITY:
-            low, high = self.bounds(alpha, each_draw=True)
-            if low == high:
-                return low, high
-        return interval(values, rival, alpha, may_be_proportion=self.may_be_proportion)
+        rival = self.stored[self.rivals] if self.rivals else None
+        return interval_for(self.series, self.stored[self.own], rival, alpha)
 
     def room(self, low: float, high: float) -> float:
         """How far inside the allowed range an interval is; negative if it sticks out."""
@@ -106,11 +98,6 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
             raise _NoResultsError(unknown("parameter", name, [*layout.axes, *layout.constants]))
     for method in claim.method:
         own = _find(results, claim, method, claim.metric)
-        # A user's metric has a digest in its key, and counts as a proportion if it looks like one.
-        is_users = next(iter(own.values())).metric_key != claim.metric
-        may_be_proportion = is_users or claim.metric in PROPORTIONS
-        needs_path = getattr(Metric.kinds.get(claim.metric), "needs_path", False)
-        may_be_identity = needs_path and claim.metric not in PROPORTIONS
         for target in (*claim.above, *claim.below, *claim.near):
             number = None if target in layout.labels else as_number(target)
             if number is None:
@@ -118,7 +105,7 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
                     (target, "", "") if target in layout.labels else target.partition(":")
                 )
                 rivals = _find(results, claim, rival, metric or claim.metric)
-                pairs = _pairs(own, rivals)
+                pairs = paired(own, rivals)
             else:
                 pairs = [(i, i) for i in own]
             if not pairs:
@@ -141,8 +128,7 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
                     mine,
                     theirs if number is None else None,
                     _allowed(claim, number or 0.0),
-                    may_be_proportion,
-                    may_be_identity,
+                    own[mine[0]],
                 )
 
 
@@ -150,19 +136,6 @@ def _allowed(claim: Claim, target: float) -> tuple[float, float]:
     if claim.within is not None:
         return target - claim.within, target + claim.within
     return (target + claim.by, np.inf) if claim.above else (-np.inf, target - claim.by)
-
-
-def _pairs(own: dict[int, Series], rivals: dict[int, Series]) -> list[tuple[int, int]]:
-    """Series with the same draws, and the same value of any swept parameter that both have."""
-    by_cell: dict[str, list[int]] = {}
-    for j, series in rivals.items():
-        by_cell.setdefault(series.cell_key, []).append(j)
-    return [
-        (i, j)
-        for i, series in own.items()
-        for j in by_cell.get(series.cell_key, ())
-        if all(rivals[j].parameters.get(k, v) == v for k, v in series.parameters.items())
-    ]
 
 
 def _find(results: Results, claim: Claim, method: str, metric: str) -> dict[int, Series]:

@@ -9,6 +9,8 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.report.style import BLUE, GREY, RED, SKY, styles_for
+from puffer_sim.report.wording import Wording
+from puffer_sim.report.wrapping import wrapped
 from puffer_sim.study.store.results import Results
 
 _THREE = (1, 2, 3)
@@ -32,7 +34,8 @@ def can_draw(results: Results) -> bool:
 
 def draw(area: SubFigure, results: Results) -> None:
     numbers = _numbers(results)
-    styles = styles_for(numbers)
+    styles, wording = styles_for(numbers), Wording(results.layout, {})
+    column_width = area.bbox.width / area.dpi / len(numbers)
     for column, (method, stored) in enumerate(numbers.items()):
         values = np.array([stored[name] for name in _NEEDED])
         estimate, moments = values[:3], values[3:].reshape(3, 4)
@@ -46,10 +49,15 @@ def draw(area: SubFigure, results: Results) -> None:
             2, len(numbers), column + 1, projection="3d", computed_zorder=False
         )
         _draw_solids(above, estimate, center, axes, color)
+        # The layout leaves no room for the labels of a 3-D panel, so a narrow one draws smaller.
+        above.set_box_aspect((1, 1, 1), zoom=0.84 if column_width > 2.5 else 0.68)
         condition = f", IC = {stored['ic']:.2f}" if "ic" in stored else ""
-        above.set_title(f"{chr(ord('A') + column)}. {results.layout.labels[method]}{condition}")
+        title = f"{chr(ord('A') + column)}. {wording.method(method)}{condition}"
+        above.set_title(wrapped(title, 0.8 * column_width))
         side = area.add_subplot(2, len(numbers), len(numbers) + column + 1)
         _draw_side(side, estimate, center, axes, color)
+        listed = ", ".join(f"{value:.2g}" for value in estimate)
+        side.set_title(wrapped(f"Estimate ({listed})", 0.8 * column_width))
 
 
 def _draw_solids(panel: Any, estimate: Floats, center: Floats, axes: Floats, color: str) -> None:
@@ -71,7 +79,6 @@ def _draw_solids(panel: Any, estimate: Floats, center: Floats, axes: Floats, col
     panel.tick_params(pad=-1)
     for axis in (panel.xaxis, panel.yaxis, panel.zaxis):
         axis.labelpad = -5
-    panel.set_box_aspect((1, 1, 1), zoom=0.84)
     panel.view_init(16, -55)
 
 
@@ -86,6 +93,5 @@ def _draw_side(panel: Any, estimate: Floats, center: Floats, axes: Floats, color
     panel.axhline(0, color=GREY, linestyle="--", linewidth=0.9)
     panel.plot(*(_SIDE_VIEW @ center), "+", color=color, ms=7)
     panel.plot(*(_SIDE_VIEW @ estimate), "o", color=RED, ms=6)
-    panel.set_title(f"Estimate ({', '.join(f'{value:.2g}' for value in estimate)})")
     panel.set(xlabel=f"({_BETA[0]} + {_BETA[1]}) / \u221a2", ylabel=_BETA[2])
     panel.set_aspect("equal", adjustable="datalim")

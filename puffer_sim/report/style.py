@@ -1,6 +1,8 @@
 """Colours, line styles and words, the same in every figure."""
 
 import io
+import logging
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -9,7 +11,9 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogFormatter
 
 # Okabe and Ito's palette, with Tol's wine and indigo: all safe for colour-blind readers.
 BLACK, ORANGE, SKY, GREEN = "#000000", "#E69F00", "#56B4E9", "#009E73"
@@ -22,12 +26,18 @@ BLUE, RED, PINK, WINE, INDIGO, GREY = (
     "#777777",
 )
 _DASH, _DOT, _DASH_DOT, _LONG = (0, (4, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2))
+_MOST_GLYPHS = 12  # named in a note
+_log = logging.getLogger("puffer_sim")
 
 
 class Style(NamedTuple):
     color: str
     linestyle: Any
     marker: str
+
+    def line(self, **changes: Any) -> dict[str, Any]:
+        """The keywords for Matplotlib's `plot`."""
+        return self._asdict() | changes
 
 
 _STYLES = {
@@ -54,6 +64,9 @@ WORDS = {
     "p": "Number of predictors p",
     "n": "Sample size n",
     "s": "True variables s",
+    "sigma": "Noise level \u03c3",
+    "population_snr": "Signal-to-noise ratio",
+    "rank": "Rank of the sketch",
     "ic": "Irrepresentable condition (IC)",
     "support_recovery": "P(true support at some \u03bb)",
     "sign_recovery": "P(true signs at some \u03bb)",
@@ -72,11 +85,27 @@ WORDS = {
     "noise_inflation": "Noise inflation",
     "corr_mean": "Mean correlation",
     "corr_sd": "SD of correlations",
+    "relative_test_error": "Relative test error",
+    "pve": "Proportion of variance explained",
+    "l1_error": "\u2113\u2081 error",
+    "tpr": "True positive rate",
+    "fdr": "False discovery rate",
+    "f_score": "F-score",
+    "model_size": "Model size",
+    "seconds": "Time (seconds)",
+    "deviance": "Deviance",
+    "auc": "Area under the ROC curve",
 }
-SYMBOLS = {"beta": "\u03b2", "rho": "\u03c1", "tau": "\u03c4", "theta": "\u03b8", "sigma": "\u03c3"}
+SYMBOLS = {
+    "beta": "\u03b2",
+    "rho": "\u03c1",
+    "tau": "\u03c4",
+    "theta": "\u03b8",
+    "sigma": "\u03c3",
+    "population_snr": "SNR",
+}
+FONT_SIZE = 9.0  # points
 _SETTINGS: Any = {
-    "font.size": 9,
-    "axes.titlesize": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -84,11 +113,11 @@ _SETTINGS: Any = {
     "grid.color": "#ECECEC",
     "legend.frameon": False,
     "legend.handlelength": 3.4,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.2,
     "lines.linewidth": 1.4,
     "lines.markersize": 3.2,
     "pdf.fonttype": 42,
-    # A label is text, whatever dollar signs it has.
-    "text.parse_math": False,
     "text.usetex": False,
 }
 
@@ -110,15 +139,41 @@ def styles_for(names: Iterable[str]) -> dict[str, Style]:
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
-    with matplotlib.rc_context(_SETTINGS):
+def house_style(font_size: float = FONT_SIZE, *, is_markup: bool = False) -> Iterator[None]:
+    """Text is text, whatever dollar signs it has, unless it is markup from `Wording`."""
+    own = {"font.size": font_size, "axes.titlesize": 1.05 * font_size, "text.parse_math": is_markup}
+    with matplotlib.rc_context(_SETTINGS | own), no_glyph_warnings():
         yield
+
+
+@contextmanager
+def no_glyph_warnings() -> Iterator[None]:
+    """Matplotlib warns each time that it measures or draws one. `render` gives a single note."""
+
+    def is_other(record: logging.LogRecord) -> bool:
+        return "does not have a glyph" not in str(record.msg)
+
+    maths_log = logging.getLogger("matplotlib.mathtext")
+    maths_log.addFilter(is_other)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"Glyph \d+ |Matplotlib currently does not support")
+            yield
+    finally:
+        maths_log.removeFilter(is_other)
+
+
+class _MinorNumbers(LogFormatter):
+    """Matplotlib's choice of the minor ticks to label, on an axis with too few major ones."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}" if super().__call__(x, pos) else ""
 
 
 def plain_numbers(axis: Axis) -> None:
     """Logarithmic axes would otherwise write their ticks as mathematics."""
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_formatter(_MinorNumbers(minor_thresholds=(1, 0.4)))
 
 
 def render(figure: Figure, *formats: str) -> list[bytes]:
@@ -131,4 +186,32 @@ def render(figure: Figure, *formats: str) -> list[bytes]:
         # The layout is settled now, and is most of the cost of drawing again.
         figure.set_layout_engine("none")
         files.append(buffer.getvalue())
+    note_missing_glyphs(figure)
     return files
+
+
+def note_missing_glyphs(figure: Figure) -> None:
+    missing = {
+        character: None
+        for text in figure.findobj(Text)
+        for character in text.get_text()
+        if not (character.isascii() and character.isprintable()) and character != "\n"
+        if not _has_glyph(text.get_fontproperties(), character)
+    }
+    if missing:
+        named = [f"{c if c.isprintable() else ''} (U+{ord(c):04X})".strip() for c in missing]
+        _log.warning(
+            "the figure shows a box for each character that its font lacks: %s; to use another"
+            " font, set font.family in a matplotlibrc file",
+            ", ".join(named[:_MOST_GLYPHS] + ["..."] * (len(named) > _MOST_GLYPHS)),
+        )
+
+
+def _has_glyph(font: FontProperties, character: str) -> bool:
+    """Matplotlib tries each family in turn."""
+    single = font.copy()
+    for family in font.get_family():
+        single.set_family(family)
+        if get_font(findfont(single)).get_char_index(ord(character)):
+            return True
+    return False

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from puffer_sim.regression.component import FAMILIES, Component, Settings
 from puffer_sim.simulation import metrics  # noqa: F401  (registers its kinds, and the methods')
 from puffer_sim.simulation.draw import DataSettings
-from puffer_sim.study.config.schema import Claim, Config, Plot, describe_range
+from puffer_sim.study.config.schema import Claim, Config, Page, Plot, describe_range
 
 ORDER = ("design", "signal", "noise", "method", "preconditioner", "penalty", "selector", "metric")
 
@@ -51,6 +51,12 @@ def json_schema() -> dict[str, Any]:
     data["properties"]["n"] = {"anyOf": [_swept({"type": "integer", "minimum": 2}), theta]}
     schema = _object(Config, can_sweep=False)
     plot = _object(Plot, can_sweep=False)
+    maths = {"type": "object", "required": ["math"], "maxProperties": 1}
+    label = {"anyOf": [{"type": ["string", "number", "null"]}, maths]}
+    for titled in (schema, plot):
+        titled["properties"]["title"] |= label
+    for method in definitions["method"]["anyOf"][1:]:
+        method["properties"]["label"] = label
     schema["properties"] |= {
         "data": data,
         "methods": {"type": "object", "additionalProperties": _reference("method")},
@@ -58,6 +64,7 @@ def json_schema() -> dict[str, Any]:
         "engine": {"enum": ["exact", "glmnet"]},
         "metrics": _swept(_reference("metric")),
         "plot": _swept(plot),
+        "figure": _object(Page, can_sweep=False),
         "claims": {"type": "array", "items": _object(Claim, can_sweep=False)},
     }
     header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "puffer-sim config"}

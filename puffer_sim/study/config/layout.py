@@ -1,10 +1,10 @@
 """What a study measures and how it is shown: all that reading its results needs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from puffer_sim.study.config.schema import Claim, Plot, Selection
+from puffer_sim.study.config.schema import Claim, Page, Plot, Selection
 
 Value = str | int | float | bool
 STATISTICS = ("mean", "sd_of_replicates", "se", "replicates", "failed", "stopped_early")
@@ -35,6 +35,10 @@ class Layout:
     claims: list[Claim]
     config: dict[str, Any]
     series: list[Series]
+    # Results from before these were stored lack them.
+    page: Page = field(default_factory=Page)
+    maths: list[str] = field(default_factory=list)  # the labels that asked for maths
+    better: dict[str, str] = field(default_factory=dict)  # "lower" or "higher", by metric
 
     @property
     def axes(self) -> list[str]:
@@ -48,9 +52,31 @@ class Layout:
             if name in series.parameters or name not in self.method_axes
         )
 
+    def filters(self, plot: Plot) -> list[Callable[[Series], bool]]:
+        """A test of a series for each of the plot's `where`, `metrics` and `methods`."""
+        metrics = (plot.x, plot.y) if plot.kind == "tradeoff" else plot.metrics
+        return [
+            lambda series: self.admits(series, plot.where),
+            lambda series: series.metric in metrics,
+            lambda series: series.method in plot.methods,
+        ]
+
+    def lacks_for(self, plot: Plot) -> str | None:
+        """Why a plot that sets two methods or two metrics side by side cannot be drawn."""
+        measured: dict[str, set[str]] = {}
+        for each in self.series:
+            measured.setdefault(each.method, set()).add(each.metric)
+        if plot.kind == "tradeoff" and not any({plot.x, plot.y} <= m for m in measured.values()):
+            return f"no method has both {plot.x} and {plot.y}"
+        if plot.kind == "difference":
+            own = measured.pop(str(plot.baseline), set())
+            if not any(own & others for others in measured.values()):
+                return f"no other method shares a metric with {plot.baseline}"
+        return None
+
     def to_json(self) -> dict[str, Any]:
         plots, claims = ([each.identity() for each in part] for part in (self.plots, self.claims))
-        return {**vars(self), "plots": plots, "claims": claims}
+        return {**vars(self), "plots": plots, "claims": claims, "page": self.page.identity()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Layout":
@@ -58,6 +84,7 @@ class Layout:
             "plots": [Plot.model_validate(each) for each in stored["plots"]],
             "claims": [Claim.model_validate(each) for each in stored["claims"]],
             "series": [Series(*each) for each in stored["series"]],
+            "page": Page.model_validate(stored.get("page", {})),
         }
         return cls(**{**stored, **parts})
 

@@ -16,8 +16,9 @@ from puffer_sim.simulation.real_designs import File
 from puffer_sim.study.config import sweep
 from puffer_sim.study.config.keys import Keys, digest
 from puffer_sim.study.config.layout import STATISTICS, Layout, Series, Value, show
+from puffer_sim.study.config.maths import label_text, maths_labels
 from puffer_sim.study.config.plugins import load_plugin
-from puffer_sim.study.config.schema import Config, Selection, model_for, validate
+from puffer_sim.study.config.schema import Config, Page, Selection, model_for, validate
 from puffer_sim.study.config.source import guess_type, locate, plain
 from puffer_sim.study.config.sweep import Key, Variant
 from puffer_sim.trees import map_leaves
@@ -145,6 +146,9 @@ def plan(
         claims=list(config.claims),
         config=_resolved(tree, config),
         series=series,
+        page=config.figure or Page(),
+        maths=maths_labels(tree),
+        better={m.name: m.better for each in entries for m in each.metrics.values() if m.better},
     )
     if strict:
         _require_known_names(layout, tree)
@@ -200,7 +204,7 @@ def _arm(entry: _Entry, known: Mapping[Key, Any], keys: Keys, cache: dict[str, _
 
 
 def _label(name: str, entry: Any) -> str:
-    return str(entry.get("label") or name) if isinstance(entry, Mapping) else str(name)
+    return str(label_text(entry.get("label")) or name) if isinstance(entry, Mapping) else str(name)
 
 
 def _swept(settings: Settings, variant: Variant) -> dict[Key, Value]:
@@ -254,22 +258,31 @@ def _require_distinct(series: list[Series], tree: Mapping[str, Any]) -> None:
 def _require_known_names(layout: Layout, tree: Mapping[str, Any]) -> None:
     parameters = [*layout.axes, *layout.constants]
     metrics = list(dict.fromkeys(each.metric for each in layout.series))
+    for metric, better in layout.better.items():
+        if better not in ("lower", "higher"):
+            raise InputError(f"{metric}: `better` is 'lower', 'higher' or None, not {better!r}")
     for index, plot in enumerate(layout.plots):
-        facets = [*parameters, "metric", "method"]
+        facets, is_tradeoff = [*parameters, "metric", "method"], plot.kind == "tradeoff"
+        place = ["plot", index] if isinstance(tree["plot"], list) else ["plot"]
         for key, names, what, known in (
-            ("x", [plot.x], "parameter", facets),
-            ("y", [plot.y], "parameter", parameters),
+            ("x", [plot.x], *(("metric", metrics) if is_tradeoff else ("parameter", facets))),
+            ("y", [plot.y], *(("metric", metrics) if is_tradeoff else ("parameter", parameters))),
+            ("along", plot.along, "parameter", parameters),
             ("rows", plot.rows, "parameter", facets),
             ("columns", plot.columns, "parameter", facets),
             ("where", plot.where, "parameter", parameters),
             ("metrics", plot.metrics, "metric", metrics),
             ("lines", plot.lines, "metric", metrics),
+            ("limits", plot.limits, "parameter or metric", [*parameters, *metrics, "x", "y"]),
             ("methods", plot.methods, "method", list(layout.labels)),
+            ("baseline", [plot.baseline], "method", list(layout.labels)),
         ):
             for name in names:
                 if name is not None and name not in known:
-                    where = locate(tree, ["plot", index, key])
+                    where = locate(tree, [*place, key])
                     raise InputError(f"{where}: plot.{key}: {unknown(what, name, known)}")
+        if lack := layout.lacks_for(plot):
+            raise InputError(f"{locate(tree, [*place, 'kind'])}: plot: {lack}")
 
 
 def _resolved(tree: Any, config: Config) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.component import Component, Settings, explain, invalid
+from puffer_sim.study.config.maths import label_text
 from puffer_sim.study.config.source import locate, plain
 
 Item = TypeVar("Item")
@@ -19,6 +20,7 @@ def _as_list(value: Any) -> Any:
 
 
 OneOrMore = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
+Label = Annotated[str, BeforeValidator(label_text)]
 
 
 def as_number(value: object) -> float | None:
@@ -55,12 +57,18 @@ class Selection(Settings):
 class Plot(Settings):
     """One grid of panels. Whatever is left out is chosen from the swept parameters."""
 
-    kind: Literal["lines", "heatmap", "geometry"] = Field(
-        "lines", description="`geometry` is Figure 2's picture."
+    kind: Literal["lines", "box", "jitter", "difference", "tradeoff", "heatmap", "geometry"] = (
+        Field("lines", description="What to draw.")
     )
-    title: str | None = Field(None, description="A heading for this grid.")
-    x: str | None = Field(None, description="The parameter on the horizontal axis.")
-    y: str | None = Field(None, description="The parameter on a heat map's vertical axis.")
+    title: Label | None = Field(None, description="A heading for this grid.")
+    x: str | None = Field(None, description="The horizontal parameter; in a trade-off, a metric.")
+    y: str | None = Field(
+        None, description="A heat map's vertical parameter, or a trade-off's metric."
+    )
+    along: OneOrMore[str] = Field(
+        (), description="The parameters that a trade-off's curves follow."
+    )
+    baseline: str | None = Field(None, description="The method that a difference is taken from.")
     rows: OneOrMore[str] = Field((), description="Parameters, `metric` or `method`, one to a row.")
     columns: OneOrMore[str] = Field((), description="The same for columns.")
     overlay: bool = Field(False, description="Draw the metrics as lines in one panel.")
@@ -74,7 +82,47 @@ class Plot(Settings):
     )
     points: bool = Field(False, description="Draw each replicate.")
     lines: dict[str, float] = Field({}, description="A dashed level for each metric named.")
-    labels: dict[str, str] = Field({}, description="Text for parameters and metrics.")
+    labels: dict[str, Label] = Field({}, description="Text for parameters, their values, metrics.")
+    limits: dict[str, tuple[float | None, ...]] = Field(
+        {}, description="[low, high] for each parameter or metric named, or for `x` or `y`."
+    )
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        for key, kind in (("along", "tradeoff"), ("baseline", "difference")):
+            if getattr(self, key) and self.kind != kind:
+                raise invalid((key,), f"goes with kind: {kind}")
+        if self.kind == "tradeoff" and not (self.x and self.y and self.x != self.y):
+            raise invalid(("kind",), "a tradeoff needs two different metrics, as x and y")
+        if self.kind == "difference" and self.baseline is None:
+            raise invalid(("kind",), "a difference needs a method as its baseline")
+        if self.kind == "difference" and self.yscale == "log":
+            raise invalid(("yscale",), "a difference can be negative, so its scale is linear")
+        return self
+
+    @model_validator(mode="after")
+    def _limits_are_ranges(self) -> Self:
+        for name, ends in self.limits.items():
+            given = [end for end in ends if end is not None]
+            if len(ends) != 2 or given != sorted(set(given)):
+                raise invalid(("limits", name), "write [low, high], with null for an end left free")
+            scale = self.xscale if name in ("x", self.x) else self.yscale
+            if scale == "log" and any(end <= 0 for end in given):
+                raise invalid(("limits", name), "a log scale needs limits above 0")
+        return self
+
+
+class Page(Settings):
+    """The size of the whole figure, and of its type."""
+
+    width: float | None = Field(
+        None, ge=2, le=50, description="In inches; by default 3.3 for each column of panels."
+    )
+    panel_height: float | None = Field(
+        None, ge=1, le=20, description="In inches; by default, what suits the width."
+    )
+    font_size: float = Field(9.0, ge=4, le=24, description="In points.")
+    heading: bool = Field(True, description="Write the study's title above the figure.")
 
 
 class Claim(Settings):
@@ -107,7 +155,7 @@ class Claim(Settings):
 class Config(Settings):
     """A study."""
 
-    title: str | None = Field(None, description="The figure's heading.")
+    title: Label | None = Field(None, description="The figure's heading.")
     seed: int = Field(0, ge=0, description="With a cell's settings, it fixes the random numbers.")
     replicates: int = Field(10, ge=1, description="Draws for each cell.")
     extends: str | None = Field(
@@ -126,6 +174,7 @@ class Config(Settings):
     engine: Any = Field(None, description="The engine of path methods that name none.")
     metrics: OneOrMore[Any] = Field(min_length=1, description="What to measure for each method.")
     plot: OneOrMore[Plot] = Field((), description="One plot, or several to stack.")
+    figure: Page | None = Field(None, description="The figure's width and font size.")
     claims: tuple[Claim, ...] = Field((), description="What `check` judges.")
 
 

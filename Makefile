@@ -40,6 +40,8 @@ renew: .venv/runtime
 	for name in $(PAPER) $(BEYOND); do \
 	    cp results/$$name/$$name.png figures/ && cp results/$$name/summary.csv figures/$$name.csv || exit 1; \
 	done
+	$(SIM) explain fig4
+	cp results/fig4/fig4-explain.png figures/explain.png
 	$(PY) docs/generate.py
 	$(PY) docs/generate.py results
 

@@ -1,5 +1,6 @@
-"""The plots of `fit`, and the spectrum plot of `diagnose`."""
+"""The plots of `fit`, the spectrum plot of `diagnose`, and the path that `explain` also draws."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ from puffer_sim.applied.analysis import Analysis
 from puffer_sim.regression.arrays import Floats, reciprocal
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.tails import robust_sd
+from puffer_sim.regression.path.path import Path
 from puffer_sim.regression.path.solution import Limits
-from puffer_sim.regression.select.fit import PathFit
 from puffer_sim.regression.select.methods import PathMethod
 from puffer_sim.report.style import BLUE, GREY, RED, house_style, plain_numbers, render, styles_for
+from puffer_sim.report.wrapping import legend_below
 
+PATH_HEIGHT = "Coefficient \u00d7 sd of its column"
+PLAIN_PATH: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "alpha": 0.6}
 _MOST_NAMED, _MOST_BARS = 12, 25  # more would not be legible
 _MOST_POINTS = 4000
 _EDGE = 1.6  # of the residual plot, in the largest residual that is not an outlier
@@ -33,18 +37,20 @@ def path_plot(analysis: Analysis) -> bytes:
             title += ", without the outliers"
         kind = "puffer" if min(data.n, data.p) <= _LARGEST_PUFFER else "sketched"
         fits = [PathMethod.parse({"preconditioner": each}).apply(data) for each in ("none", kind)]
-    Z = chosen.data.predictors.matrix()
-    spreads = reciprocal(Z.scale) / Z.space.spread
+    spreads = spreads_of(chosen.data)
     picked = np.setdiff1d(chosen.support, dataset.kept).astype(int)
     named = picked[np.argsort(-np.abs(chosen.coef * spreads)[picked])][:_MOST_NAMED].tolist()
+    looks = {int(j): style.line(marker=None) for j, style in styles_for(map(str, named)).items()}
     with house_style():
         figure = Figure(figsize=(9, 4), layout="constrained")
         panels: Any = figure.subplots(1, 2, sharey=True)
         handles: dict[int, Any] = {}
         for panel, each in zip(panels, fits, strict=True):
             assert each is not None
-            handles |= _draw_path(panel, each, spreads, named, max(2 * len(picked), 30))
-        panels[0].set_ylabel("Coefficient \u00d7 sd of its column")
+            path, method = each.trace(enough_path(len(picked))), each.method
+            handles |= draw_path(panel, path, spreads, looks)
+            panel.set_title(f"{method.penalty.kind}, preconditioner {method.preconditioner.kind}")
+        panels[0].set_ylabel(PATH_HEIGHT)
         figure.suptitle(f"{title}; chosen columns in colour")
         if handles:
             labels = [dataset.names[j][:40] for j in handles]
@@ -52,21 +58,31 @@ def path_plot(analysis: Analysis) -> bytes:
         return render(figure, "png")[0]
 
 
-def _draw_path(
-    panel: Axes, fit: PathFit, spreads: Floats, named: list[int], size: int
+def enough_path(n_of_interest: int) -> Limits:
+    """Far enough to show what enters after the columns of interest, or in their place."""
+    return Limits(max_features=max(2 * n_of_interest, 30))
+
+
+def spreads_of(data: Data) -> Floats:
+    """The standard deviation of each column, which puts the coefficients on one scale."""
+    Z = data.predictors.matrix()
+    return reciprocal(Z.scale) / Z.space.spread
+
+
+def draw_path(
+    panel: Axes, path: Path, spreads: Floats, looks: Mapping[int, dict[str, Any]]
 ) -> dict[int, Any]:
-    path, styles = fit.trace(Limits(max_features=size)), styles_for(map(str, named))
+    """The columns that have no look of their own are grey. Returns the lines of the others."""
     shares, handles = path.lambdas / (path.lambdas[0] or 1.0), {}
     for column, values in zip(path.columns.tolist(), path.values.T, strict=True):
         if column in path.unpenalized:
             continue
-        if column in named:
-            look: dict[str, Any] = {**styles[str(column)]._asdict(), "marker": None}
-            handles[column] = panel.plot(shares, values * spreads[column], zorder=3, **look)[0]
+        if column in looks:
+            heights = values * spreads[column]
+            handles[column] = panel.plot(shares, heights, zorder=3, **looks[column])[0]
         else:
-            panel.plot(shares, values * spreads[column], color=GREY, linewidth=0.6, alpha=0.6)
+            panel.plot(shares, values * spreads[column], **PLAIN_PATH)
     panel.set(xlim=(1.02, 0), xlabel="\u03bb / largest \u03bb")
-    panel.set_title(f"{fit.method.penalty.kind}, preconditioner {fit.method.preconditioner.kind}")
     return handles
 
 
@@ -144,10 +160,10 @@ def spectrum_plot(singular_values: dict[str, Floats]) -> bytes:
         panel = figure.subplots()
         for kind, style in styles_for(singular_values).items():
             values = singular_values[kind]
-            look: dict[str, Any] = {**style._asdict(), "marker": None}
-            panel.semilogy(np.arange(1, len(values) + 1), values, label=kind, **look)
+            ranks = np.arange(1, len(values) + 1)
+            panel.semilogy(ranks, values, label=kind, **style.line(marker=None))
         plain_numbers(panel.yaxis)
         panel.set(xlabel="Singular value of X, largest first", ylabel="Its size in F X, relative")
         figure.suptitle("The spectrum before and after preconditioning", weight="bold")
-        figure.legend(loc="outside lower center", ncols=5)
+        legend_below(figure, *panel.get_legend_handles_labels())
         return render(figure, "png")[0]

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from puffer_sim import __version__
-from puffer_sim.cli import data, reading, running, setup
+from puffer_sim.cli import data, explaining, reading, running, setup
 from puffer_sim.errors import InputError, PathError
 
 
@@ -50,8 +50,8 @@ def cli() -> None:
 
 for command in (
     running.run, reading.plot, reading.check, reading.report, reading.status, running.replay,
-    running.merge, reading.compare, data.fit, data.predict, data.diagnose, setup.init,
-    setup.list_parts, setup.schema,
+    explaining.explain, running.merge, reading.compare, data.fit, data.predict, data.diagnose,
+    setup.init, setup.list_parts, setup.schema,
 ):  # fmt: skip
     cli.add_command(command)
 

@@ -27,6 +27,14 @@ def several(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+def _parse_where(
+    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
+    if not all("=" in each for each in given):
+        raise InputError("write --where as NAME=VALUE, such as --where rho=0.5")
+    return dict(each.split("=", 1) for each in given)
+
+
 configs = click.argument("configs", metavar="CONFIG...", nargs=-1, required=True)
 out = click.option(
     "--out",
@@ -41,6 +49,14 @@ seed = click.option("--seed", type=click.IntRange(0), help="Another seed.")
 overrides = click.option(
     "--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Override a dotted key."
 )
+replicate = click.option(
+    "--replicate", type=click.IntRange(0), default=0, help="Its index, from 0."
+)
+where = click.option(
+    "--where", metavar="NAME=VALUE", multiple=True, callback=_parse_where, help="Pick the cell."
+)
+method = click.option("--method", help="Only this method.")
+one_draw = several(click.argument("config"), replicate, where, method)
 study_options = several(configs, out, replicates, seed, overrides)
 
 

@@ -12,7 +12,6 @@ import click
 
 from puffer_sim.cli import options
 from puffer_sim.cli.terminal import echo_early_stops, echo_failures, echo_table, progress_bar
-from puffer_sim.errors import InputError
 
 if TYPE_CHECKING:
     from puffer_sim.study.config.plan import Study
@@ -123,10 +122,7 @@ def _describe(study: Study, folder: Path) -> None:
 
 
 @click.command()
-@click.argument("config")
-@click.option("--replicate", type=click.IntRange(0), default=0, help="Its index, from 0.")
-@click.option("--where", metavar="NAME=VALUE", multiple=True, help="Pick the cell.")
-@click.option("--method", help="Only this method.")
+@options.one_draw
 @click.option(
     "--save", type=click.Path(dir_okay=False, path_type=Path), help="Save X, y and beta (.npz)."
 )
@@ -135,7 +131,7 @@ def _describe(study: Study, folder: Path) -> None:
 def replay(
     config: str,
     replicate: int,
-    where: tuple[str, ...],
+    where: dict[str, str],
     method: str | None,
     save: Path | None,
     **changes: Any,
@@ -150,9 +146,7 @@ def replay(
     from puffer_sim.study.config.layout import describe
     from puffer_sim.study.run.memory import workers_that_fit
 
-    if not all("=" in each for each in where):
-        raise InputError("write --where as NAME=VALUE, such as --where rho=0.5")
-    cell, wanted = study.pick(dict(each.split("=", 1) for each in where), method)
+    cell, wanted = study.pick(where, method)
     workers_that_fit([cell])
     rows, errors = [], dict[str, Exception]()
     outcomes = cell.measure(replicate, list(wanted))

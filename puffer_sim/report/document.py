@@ -1,6 +1,7 @@
 """A report on any set of studies, as HTML, Markdown or LaTeX."""
 
 import base64
+import logging
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,26 +11,14 @@ import yaml
 
 from puffer_sim.errors import InputError
 from puffer_sim.report.claims import Judgement, judge
-from puffer_sim.report.tables import Table, failure_table, summary_table
+from puffer_sim.report.latex import floats
+from puffer_sim.report.latex.text import UNSET
+from puffer_sim.report.pairing import differences_in
+from puffer_sim.report.tables import Table, difference_table, failure_table, summary_table
+from puffer_sim.report.wording import Wording
 from puffer_sim.study.store.results import Results
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    # After \\ these would start an optional argument.
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
-
-
-def escape_latex(value: object) -> str:
-    return " ".join(str(value).split()).translate(str.maketrans(_LATEX))
+_log = logging.getLogger("puffer_sim")
 
 
 def escape_markdown(value: object) -> str:
@@ -41,7 +30,7 @@ def escape_markdown(value: object) -> str:
 _ESCAPES: dict[str, Callable[[Any], str] | None] = {
     ".html": None,
     ".md": escape_markdown,
-    ".tex": escape_latex,
+    ".tex": floats.escape,
 }
 
 
@@ -67,8 +56,14 @@ def environment(suffix: str) -> jinja2.Environment:
 
 
 def render_report(studies: Sequence[Results], suffix: str) -> str:
-    sections = [_section(results, with_figure=suffix == ".html") for results in studies]
-    return environment(suffix).get_template(f"report{suffix}.jinja").render(studies=sections)
+    sections = [_section(results, suffix) for results in studies]
+    report = environment(suffix).get_template(f"report{suffix}.jinja").render(studies=sections)
+    if suffix == ".tex" and (codes := list(dict.fromkeys(UNSET.findall(report)))):
+        _log.warning(
+            "pdfTeX's fonts lack %d of the report's characters; each is written like [%s]",
+            len(codes), codes[0],
+        )  # fmt: skip
+    return report
 
 
 def claim_table(judgements: Sequence[Judgement]) -> Table:
@@ -84,9 +79,19 @@ def claim_table(judgements: Sequence[Judgement]) -> Table:
     return Table(["Section", "Claim", "Verdict", "Evidence: mean [95% interval]"], rows, 4)
 
 
-def _section(results: Results, *, with_figure: bool) -> dict[str, Any]:
+def _section(results: Results, suffix: str) -> dict[str, Any]:
     layout, figure = results.layout, ""
-    if with_figure:
+    verdicts: dict[str, Any] = {
+        "claims": claim_table([judge(results, claim) for claim in layout.claims]),
+        "failures": failure_table(results),
+    }
+    if suffix == ".tex":
+        return verdicts | {
+            "title": floats.prose(Wording(layout, {}).markup(layout.title)),
+            "floats": list(floats.floats_of(results)),
+            "has_maths": bool(layout.maths),
+        }
+    if suffix == ".html":
         from puffer_sim.report.figures import draw
 
         figure = base64.b64encode(draw(results, "png")[0]).decode()
@@ -96,14 +101,16 @@ def _section(results: Results, *, with_figure: bool) -> dict[str, Any]:
         "numerical code": results.code,
     }
     provenance |= {k: v for part in results.provenance.values() for k, v in part.items()}
-    return {
+    return verdicts | {
         "name": layout.name,
         "title": layout.title,
         "replicates": layout.replicates,
         "figure": figure,
-        "claims": claim_table([judge(results, claim) for claim in layout.claims]),
         "summary": summary_table(results),
-        "failures": failure_table(results),
+        "differences": [
+            (layout.labels[str(plot.baseline)], difference_table(found))
+            for plot, found in differences_in(results)
+        ],
         "missing": results.missing_fits,
         "config": yaml.safe_dump(
             layout.config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100

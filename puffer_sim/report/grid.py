@@ -87,6 +87,11 @@ class Grid:
     def levels(self, names: Sequence[str]) -> list[Level]:
         return list(dict.fromkeys(self.level(index, names) for index in self.shown))
 
+    def open_method_axes(self, placed: Container[str]) -> list[str]:
+        """The parameters that the methods shown here sweep, but for those already placed."""
+        free = (axis for axis in self.layout.method_axes if axis not in placed)
+        return [axis for axis in free if self.levels([axis]) != [(None,)]]
+
     def limits(self, name: str, axis: str) -> tuple[float | None, float | None]:
         """Those given for a parameter or metric by name, or else for the axis that it is on."""
         low, high = self.plot.limits.get(name) or self.plot.limits.get(axis) or (None, None)
@@ -98,10 +103,8 @@ class Grid:
 
     def _choose_along(self) -> list[str]:
         """By default what the methods sweep, since each may have a tuning parameter of its own."""
-        layout, plot = self.layout, self.plot
-        free = [axis for axis in layout.method_axes if axis not in (*plot.rows, *plot.columns)]
-        named = [axis for axis in plot.along if axis in layout.axes]
-        return named or [axis for axis in free if self.levels([axis]) != [(None,)]]
+        named = [axis for axis in self.plot.along if axis in self.layout.axes]
+        return named or self.open_method_axes([*self.plot.rows, *self.plot.columns])
 
     def _choose_x(self) -> str:
         if self.plot.kind != "tradeoff" and self.plot.x in (*self.layout.axes, "method"):

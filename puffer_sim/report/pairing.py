@@ -1,5 +1,6 @@
 """Methods compared on the same draws: for claims, and for differences from a baseline."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -88,3 +89,10 @@ def differences(results: Results, plot: Plot) -> Differences:
     return Differences(
         layout, results.folder, results.code, values, notes, stored=results.values, pairs=[*found]
     )
+
+
+def differences_in(results: Results) -> Iterator[tuple[Plot, Differences]]:
+    """For each of a study's plots of differences."""
+    for plot in results.layout.plots:
+        if plot.kind == "difference" and (found := differences(results, plot)).pairs:
+            yield plot, found

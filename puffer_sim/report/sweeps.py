@@ -30,10 +30,7 @@ class _Line(NamedTuple):
 
 def draw(panels: Panels) -> None:
     grid, kind = panels.grid, panels.grid.plot.kind
-    placed = (*grid.rows, *grid.columns, grid.x)
-    names = ["method", *(axis for axis in grid.layout.method_axes if axis not in placed)]
-    names += ["metric"] if grid.plot.overlay else []
-    names = names[1:] if "method" in placed and len(names) > 1 else names
+    names = _names_of_lines(grid)
     styles, handles, metrics = panels.styles(names), dict[Level, Any](), dict[Axes, str]()
     draw_marks = {"box": _draw_boxes, "jitter": _draw_jitter}.get(kind, _draw_means)
 
@@ -45,9 +42,9 @@ def draw(panels: Panels) -> None:
         for index in indices:
             lines.setdefault(grid.level(index, names), []).append(index)
         # Where the axis or the panel already names the method, it has its place to itself.
-        is_alone = names == ["method"] and "method" in placed
+        is_apart = names[0] == "method" and "method" in (*grid.rows, *grid.columns, grid.x)
         for level, members in lines.items():
-            neighbours = [level] if is_alone else list(styles)
+            neighbours = [each for each in styles if each[0] == level[0] or not is_apart]
             slot = _SPREADS.get(kind, _SPREAD_OF_MEANS) / len(neighbours)
             shift = (neighbours.index(level) - (len(neighbours) - 1) / 2) * slot
             x, order = _positions(grid, members, places, shift)
@@ -63,6 +60,14 @@ def draw(panels: Panels) -> None:
         panels.apply_limits(panel, metric, "y")
     if grid.x != "method" or names != ["method"] or kind == "difference":
         panels.add_legend(names, handles, _legend_title(grid))
+
+
+def _names_of_lines(grid: Grid) -> list[str]:
+    """What tells one line of a panel from another."""
+    facets = (*grid.rows, *grid.columns)
+    names = grid.open_method_axes([*facets, grid.x]) + ["metric"] * grid.plot.overlay
+    is_named = "method" in facets or (grid.x == "method" and grid.plot.overlay)
+    return names if names and is_named else ["method", *names]
 
 
 def _legend_title(grid: Grid) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from puffer_sim.regression.arrays import Mask
+from puffer_sim.report.pairing import Differences
 from puffer_sim.study.config.layout import show
 from puffer_sim.study.store.results import Results
 
@@ -41,14 +42,28 @@ def summary_csv(results: Results) -> bytes:
 
 def summary_table(results: Results) -> Table:
     """A row for each cell and method; a column for each metric's mean (standard error)."""
+    errors = ["" if se is None else f" ({se:.2g})" for se in results.summary["se"]]
+    return _means_table(results, errors)
+
+
+def difference_table(differences: Differences) -> Table:
+    """The same for mean differences from a baseline [paired 95% intervals]."""
+    intervals = [
+        f" [{low:.3g}, {high:.3g}]" if np.isfinite([low, high]).all() else ""
+        for low, high in differences.bounds
+    ]
+    return _means_table(differences, intervals)
+
+
+def _means_table(results: Results, doubts: Sequence[str]) -> Table:
     layout = results.layout
     metrics = list(dict.fromkeys(each.metric for each in layout.series))
     rows: dict[tuple[str, ...], dict[str, str]] = {}
-    statistics = results.summary.select("mean", "se", "failed").iter_rows()
-    counts = results.is_stopped.sum(axis=1)
-    for series, (mean, se, failed), stopped in zip(layout.series, statistics, counts, strict=True):
+    means, failures = results.summary["mean"], results.summary["failed"]
+    statistics = zip(means, doubts, failures, results.is_stopped.sum(axis=1), strict=True)
+    for series, (mean, doubt, failed, stopped) in zip(layout.series, statistics, strict=True):
         names = [show(series.parameters.get(axis, "")) for axis in layout.axes]
-        text = "" if mean is None else f"{mean:.3g}" + ("" if se is None else f" ({se:.2g})")
+        text = "" if mean is None else f"{mean:.3g}{doubt}"
         text += f" [{failed} failed]" if failed else ""
         text += f" [{stopped} stopped early]" if stopped else ""
         rows.setdefault((*names, series.method), {})[series.metric] = text.strip()

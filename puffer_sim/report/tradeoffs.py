@@ -27,8 +27,7 @@ def draw(panels: Panels) -> None:
     grid, plot, wording = panels.grid, panels.grid.plot, panels.wording
     x_metric, y_metric = str(plot.x), str(plot.y)
     along = grid.along or [grid.x] * (grid.x != "method")
-    placed = (*grid.rows, *grid.columns, *along)
-    names = ["method", *(axis for axis in grid.layout.method_axes if axis not in placed)]
+    names = ["method", *grid.open_method_axes([*grid.rows, *grid.columns, *along])]
     styles, handles, drawn = panels.styles(names), dict[Level, Any](), list[Axes]()
 
     def fill(panel: Axes, indices: list[int]) -> None:

@@ -35,7 +35,12 @@ class Conditions:
         """Equation (7); infinite if the true columns are dependent."""
         if not self.is_identifiable:
             return np.inf
-        return float(np.abs(self._true_line[1][1]).max(initial=0.0))
+        return float(self.irrepresentable_terms.max(initial=0.0))
+
+    @property
+    def irrepresentable_terms(self) -> Floats:
+        """|a_j' A_S (A_S'A_S)^-1 signs| for each column j; 0 on S. It needs `is_identifiable`."""
+        return np.abs(self._true_line[1][1])
 
     @property
     def sign_interval(self) -> tuple[float, float]:

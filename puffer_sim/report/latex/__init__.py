@@ -1,0 +1,1 @@
+"""Tables that fit one column of a two-column paper, for pdfTeX."""

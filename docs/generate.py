@@ -5,6 +5,7 @@ With no argument: the config and command references. With a results folder: the 
 
 import re
 import sys
+import textwrap
 from pathlib import Path
 
 import click
@@ -13,8 +14,8 @@ from puffer_sim import load_results
 from puffer_sim.cli import cli
 from puffer_sim.report.claims import judge
 from puffer_sim.report.document import claim_table, escape_markdown
-from puffer_sim.study.config import catalogue
-from puffer_sim.study.config.schema import Claim, Config, Plot
+from puffer_sim.study.config import catalogue, maths
+from puffer_sim.study.config.schema import Claim, Config, Page, Plot
 from puffer_sim.study.config.source import shipped_configs
 
 DOCS = Path(__file__).parent
@@ -64,6 +65,10 @@ def components():
     return "\n\n".join(sections)
 
 
+def maths_commands():
+    return "```text\n" + textwrap.fill(" ".join(maths.COMMANDS), 110) + "\n```"
+
+
 def commands():
     root, sections = click.Context(cli, info_name="puffer-sim"), []
     for name, command in cli.commands.items():
@@ -74,7 +79,9 @@ def commands():
 
 def references():
     yield "configs.md", "keys", keys(Config)
-    yield "configs.md", "plot", keys(Plot)
+    yield "figures.md", "plot", keys(Plot)
+    yield "figures.md", "figure", keys(Page)
+    yield "figures.md", "maths", maths_commands()
     yield "configs.md", "claims", keys(Claim)
     yield "configs.md", "components", components()
     yield "command-line.md", "commands", commands()

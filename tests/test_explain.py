@@ -38,10 +38,10 @@ def test_it_says_which_cell_it_took_and_where_it_wrote(command, study):
     [
         ("{a: auto}", ["none", "puffer"]),
         ("{a: {penalty: mcp}}", ["none", "puffer"]),
-        ("{a: {preconditioner: trim}, b: {preconditioner: trim, penalty: mcp}}", ["none", "a"]),
+        ("{a: {preconditioner: trim}, b: {preconditioner: trim, penalty: mcp}}", ["none", "trim"]),
         (
             "{a: {preconditioner: {kind: hard, tau: [0.1, 0.2]}}, b: {preconditioner: trim}}",
-            ["none", "a", "b"],
+            ["none", "hard (tau = 0.2)", "trim"],
         ),
     ],
 )
@@ -83,7 +83,7 @@ def test_extreme_cells_can_be_drawn(command, study, settings):
         (["--where", "p"], "NAME=VALUE"),
         (["--method", "pufer"], "did you mean 'puffer'"),
         (["--set", "methods.lasso=auto", "--method", "lasso"], "follows no path"),
-        (["--set", "methods.puffer.preconditioner=scaled_puffer"], "preconditioner of puffer"),
+        (["--set", "methods.puffer.preconditioner=scaled_puffer"], "preconditioner scaled_puffer"),
     ],
 )
 def test_mistakes_are_named(command, study, arguments, cause):

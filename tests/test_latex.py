@@ -18,8 +18,8 @@ from puffer_sim.study.config.source import shipped_configs
 from puffer_sim.study.store.results import Results
 
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-ODD = '\u03c1\u03a3\u0391 \u2113\u2082 \u00e9\u0151\u0105 \u03b2\u0302"
-ODD += " \u4e2d\U0001f600\x07 $5 #&%_{~^\\ "<a>" [*]'
+ODD = "\u03c1\u03a3\u0391 \u2113\u2082 \u00e9\u0151\u0105 \u03b2\u0302 \u4e2d\U0001f600\x07"
+ODD += ' $5 #&%_{~^\\ "<a>" [*]'
 PLUGIN = """
 from puffer_sim import Metric
 

@@ -7,9 +7,11 @@ import warnings
 from itertools import combinations
 from pathlib import Path
 
+import jsonschema
 import matplotlib
 import numpy as np
 import pytest
+import yaml
 from matplotlib.image import imread
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
@@ -17,6 +19,7 @@ from scipy import stats
 
 from puffer_sim import InputError, load_results, plot_study, run_study
 from puffer_sim.report.pairing import differences
+from puffer_sim.study.config.catalogue import json_schema
 from puffer_sim.study.config.schema import Plot
 
 STUDY = """\
@@ -246,3 +249,15 @@ def test_old_results_can_be_plotted_and_reported(command, version):
     assert plot_study(old).axes
     command("report", old, "--to", "old.tex")
     assert r"\textbf" in Path("old.tex").read_text("utf-8")
+
+
+def test_the_json_schema_takes_the_keys_of_a_figure():
+    config = yaml.safe_load(STUDY) | {
+        "title": {"math": "x"},
+        "figure": {"width": 3.3},
+        "plot": {"kind": "difference", "baseline": "lasso", "limits": {"y": [0, None]}},
+    }
+    config["methods"]["lasso"]["label"] = {"math": "x"}
+    jsonschema.validate(config, json_schema())
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(config | {"figure": {"widht": 3}}, json_schema())

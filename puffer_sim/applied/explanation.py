@@ -21,7 +21,7 @@ from puffer_sim.report.wording import Wording, literal
 from puffer_sim.simulation.cell import Cell
 from puffer_sim.simulation.draw import Draw
 from puffer_sim.simulation.trial import Trial
-from puffer_sim.study.config.layout import Layout, Series, Value, show
+from puffer_sim.study.config.layout import Layout, Series, Value, describe, show
 from puffer_sim.study.config.plan import Study
 from puffer_sim.study.config.schema import Selection
 from puffer_sim.study.run.memory import workers_that_fit
@@ -30,14 +30,14 @@ from puffer_sim.study.run.memory import workers_that_fit
 class View(NamedTuple):
     """The Lasso's problem under one preconditioner."""
 
-    name: str
+    name: str  # of the preconditioner
     label: str  # markup
     path: Path
     singular_values: Floats  # those that are not 0, over the largest
     correlations: Floats
     terms: Floats | None  # of the irrepresentable condition; None if the true columns are dependent
     irrepresentable: float
-    recovers_signs: bool
+    sign_interval: tuple[float, float] | None  # the lambdas that give the true signs, if any do
 
 
 class Explanation(NamedTuple):
@@ -62,14 +62,14 @@ def explain(
         for series in wanted.values()
         for name, value in series.parameters.items()
         if name in layout.data_axes
-        or any(name.split(".")[-1] in each.preconditioner.settings() for each in lassos.values())
+        or any(name.split(".")[-1] in each.preconditioner.settings() for _, each in lassos)
     }
     stage = "drawing the data"
     try:
         draw, views = cell.draw(replicate), []
-        for (name, label), lasso in lassos.items():
-            stage = f"the preconditioner of {name}"
-            views.append(_view(name, label, lasso, draw))
+        for label, lasso in lassos:
+            stage = f"the preconditioner {_name(lasso.preconditioner)}"
+            views.append(_view(label, lasso, draw))
     except Exception as error:  # users' parts may raise anything
         raise InputError(
             f"{stage} failed with {type(error).__name__}: {error}; `replay` shows the traceback"
@@ -113,30 +113,31 @@ def _values(series: list[Series], name: str) -> list[Value]:
 
 def _lassos(
     layout: Layout, cell: Cell, wanted: dict[int, Series], *, is_named: bool
-) -> dict[tuple[str, str], PathMethod]:
-    """By name and label: the plain Lasso, and then one for each distinct preconditioner."""
-    wording, found = Wording(layout, {}), dict[str, tuple[str, PathMethod]]()
-    sharers: dict[str, set[str]] = {}
+) -> list[tuple[str, PathMethod]]:
+    """With their labels: the plain Lasso, and then one for each distinct preconditioner."""
+    users: dict[str, dict[str, PathMethod]] = {}
     for index, series in wanted.items():
         method = cell.measurements[index].method
         if isinstance(method, PathMethod):
-            key = repr(method.preconditioner.settings())
-            found.setdefault(key, (series.method, method))
-            sharers.setdefault(key, set()).add(series.method)
+            users.setdefault(_name(method.preconditioner), {})[series.method] = method
         elif is_named:
-            raise InputError(
-                f"{series.method} follows no path, so it has no preconditioner to show"
-            )
-    after = {}
-    for key, (name, method) in found.items():
-        if not isinstance(method.preconditioner, NoPreconditioner):
-            # A method's label may speak of a penalty or a selector, which this picture leaves out.
-            is_own = len(sharers[key]) == 1 and method.penalty.kind == "lasso"
-            kind = literal(method.preconditioner.kind.replace("_", " ").capitalize())
-            after[name, wording.method(name) if is_own else kind] = _lasso(method)
-    like = next(iter([*after.values(), *(method for _, method in found.values())]), PathMethod())
-    after = after or {("puffer", "Puffer"): _lasso(like, Puffer())}
-    return {("none", "No preconditioning"): _lasso(like, NoPreconditioner()), **after}
+            raise InputError(f"{series.method} follows no path, so it has no preconditioner")
+    plain, after = users.pop(NoPreconditioner.kind, {}), []
+    for name, methods in users.items():
+        first, method = next(iter(methods.items()))
+        # A method's label may speak of a penalty or a selector, which this picture leaves out.
+        is_own = len(methods) == 1 and method.penalty.kind == "lasso"
+        in_words = literal(name.replace("_", " ").capitalize())
+        after.append((Wording(layout, {}).method(first) if is_own else in_words, _lasso(method)))
+    like = after[0][1] if after else next(iter(plain.values()), PathMethod())
+    after = after or [("Puffer", _lasso(like, Puffer()))]
+    return [("No preconditioning", _lasso(like, NoPreconditioner())), *after]
+
+
+def _name(preconditioner: Preconditioner) -> str:
+    settings = preconditioner.identity()
+    kind = settings.pop("kind")
+    return f"{kind} ({describe(settings)})" if settings else kind
 
 
 def _lasso(like: PathMethod, preconditioner: Preconditioner | None = None) -> PathMethod:
@@ -148,21 +149,21 @@ def _lasso(like: PathMethod, preconditioner: Preconditioner | None = None) -> Pa
     )
 
 
-def _view(name: str, label: str, lasso: PathMethod, draw: Draw) -> View:
+def _view(label: str, lasso: PathMethod, draw: Draw) -> View:
     fit = lasso.apply(draw.data)
     trial = Trial(draw, fit)
     # F X is formed here, since not every preconditioner keeps the singular vectors of X.
     spectrum = fit.problem.restricted(np.arange(draw.data.p)).Z.factorisation.spectrum()
     values, conditions = spectrum.values[: spectrum.rank], trial.conditions
     return View(
-        name,
+        _name(lasso.preconditioner),
         label,
         fit.trace(enough_path(len(draw.truth.support))),
         values / values.max(initial=0.0),
         trial.correlations,
         conditions.irrepresentable_terms if conditions.is_identifiable else None,
         conditions.irrepresentable,
-        conditions.recovers_signs,
+        conditions.sign_interval if conditions.recovers_signs else None,
     )
 
 
@@ -173,7 +174,7 @@ def table(explanation: Explanation) -> Table:
             f"{1 / view.singular_values.min(initial=1.0):.3g}",
             f"{view.correlations.mean():z.3f}" if len(view.correlations) else "",
             f"{view.irrepresentable:.3f}",
-            "yes" if view.recovers_signs else "no",
+            "yes" if view.sign_interval else "no",
         ]
         for view in explanation.views
     ]

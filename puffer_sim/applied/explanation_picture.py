@@ -7,17 +7,28 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from puffer_sim.applied.explanation import Explanation, View
 from puffer_sim.applied.pictures import PATH_HEIGHT, PLAIN_PATH, draw_path, spreads_of
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.report.panels import draw_level
-from puffer_sim.report.style import BLACK, BLUE, GREY, RED, house_style, plain_numbers, render
+from puffer_sim.report.style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    RED,
+    house_style,
+    plain_numbers,
+    render,
+)
 from puffer_sim.report.wording import Wording
 from puffer_sim.report.wrapping import MARGIN, legend_below, wrapped
 
 _WIDTH, _ROW_HEIGHT, _FONT_SIZE = 13.0, 3.0, 11.0  # two rows fill a wide slide
 _TRUE_PATH: dict[str, Any] = {"color": BLUE, "linewidth": 1.5}
+_RIGHT_SIGNS: dict[str, Any] = {"color": GREEN, "alpha": 0.14, "linewidth": 0}
 _BINS = 60
 _FEW = 30  # points, which can then be drawn large
 
@@ -44,9 +55,11 @@ def draw(explanation: Explanation, *formats: str) -> list[bytes]:
         handles = [
             Line2D([], [], **_TRUE_PATH),
             Line2D([], [], **PLAIN_PATH, marker="o"),
+            Patch(**_RIGHT_SIGNS),
             Line2D([], [], color=RED, marker="o", linestyle="none"),
         ]
-        labels = ["True variable", "Other variable", "Breaks the irrepresentable condition"]
+        labels = ["True variable", "Other variable", "Exactly the true signs"]
+        labels += ["Breaks the irrepresentable condition (IC)"]
         is_cut = any(view.path.stop_reason == "max_features" for view in views)
         note = f"The Lasso's paths are drawn up to {views[0].path.limits.max_features} variables."
         legend_below(figure, handles, labels, note * is_cut)
@@ -65,7 +78,11 @@ def _heading(explanation: Explanation) -> str:
 
 def _draw_path(panel: Axes, view: View, spreads: Floats, support: Indices) -> None:
     draw_path(panel, view.path, spreads, dict.fromkeys(support.tolist(), _TRUE_PATH))
-    panel.set_title(f"{'Some' if view.recovers_signs else 'No'} \u03bb gives the true signs")
+    panel.set_title("No \u03bb gives the true signs")
+    if view.sign_interval:
+        low, high = np.minimum(np.divide(view.sign_interval, view.path.lambdas[0] or 1.0), 1.0)
+        panel.axvspan(low, high, **_RIGHT_SIGNS)
+        panel.set_title(f"True signs from {high:.2g} to {low:.2g}")
     panel.set_ylabel(PATH_HEIGHT)
     font: dict[str, Any] = {"size": "large", "weight": "bold"}
     label = wrapped(view.label, 0.8 * _ROW_HEIGHT, **font)

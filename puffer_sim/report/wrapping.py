@@ -12,6 +12,8 @@ from matplotlib.text import Text
 from puffer_sim.report.wording import words_of
 
 MARGIN = 0.06  # kept clear at each side of a figure
+# Glyphs are fitted to pixels, so the same text is up to this much wider at another resolution.
+_FITTING = 1.03
 _HANDLE_EMS = 5.5  # a legend's sample line, with the gaps on both sides of it
 
 
@@ -24,7 +26,7 @@ def _ruler() -> Figure:
 def width_of(text: str, **font: Any) -> float:
     """In the current style."""
     measured = Text(text=text, figure=_ruler(), **font)
-    return float(measured.get_window_extent().width / _ruler().dpi)
+    return _FITTING * float(measured.get_window_extent().width / _ruler().dpi)
 
 
 def height_of(artist: Text | Legend) -> float:
@@ -68,7 +70,7 @@ def legend_below(
         legend = area.legend(
             handles, labels, loc="outside lower center", ncols=columns, title=wrapped(title, room)
         )
-        if columns == 1 or legend.get_window_extent().width / area.dpi <= room:
+        if columns == 1 or _FITTING * legend.get_window_extent().width / area.dpi <= room:
             break
         legend.remove()
     return legend

@@ -76,5 +76,11 @@ def _note(
         bold = f"the {best} in its row" + ", among the methods of all parts" * is_split
     note = note if count > 1 else "One replicate."
     note += f" Bold: {bold}." * any(entry.is_bold for entry in cells)
-    is_incomplete = any(entry.is_incomplete for entry in cells)
-    return note + f" {DAGGER}Some fits failed, stopped early or are missing." * is_incomplete
+    shown = [index for row in pivot.rows for index in row.series.values()]
+    faults = {
+        "failed": results.is_failed,
+        "are missing": results.is_missing,
+        "stopped early or at a size cap": results.is_stopped,
+    }
+    found = " or ".join(fault for fault, marked in faults.items() if marked[shown].any())
+    return note + f" {DAGGER}Some fits {found}." * bool(found)

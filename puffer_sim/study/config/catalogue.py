@@ -55,8 +55,9 @@ def json_schema() -> dict[str, Any]:
     label = {"anyOf": [{"type": ["string", "number", "null"]}, maths]}
     for titled in (schema, plot):
         titled["properties"]["title"] |= label
-    for method in definitions["method"]["anyOf"][1:]:
-        method["properties"]["label"] = label
+    for part in (each for family in definitions.values() for each in family["anyOf"][1:]):
+        if "label" in part["properties"]:
+            part["properties"]["label"] = label
     schema["properties"] |= {
         "data": data,
         "methods": {"type": "object", "additionalProperties": _reference("method")},

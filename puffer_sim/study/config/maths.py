@@ -39,6 +39,7 @@ _SYNONYMS = {
     r"\vert": "|", r"\bm": r"\boldsymbol", r"\operatorname": r"\mathrm", "\\ ": r"\;", "~": r"\;",
     r"\left": "", r"\right": "",
 }  # fmt: skip
+COMMANDS = [*_N_ARGUMENTS, r"\text", *(name for name in _SYNONYMS if name.strip("\\ ~"))]
 _PLAIN = frozenset(string.ascii_letters + string.digits + "+-=<>()[]|/*.,:;!?")
 _TOKEN = re.compile(r"\\text\s*\{[^{}]*\}|\\[a-zA-Z]+|\\.|\S", re.DOTALL)
 _DEEPEST = 6  # Matplotlib's parser runs out of stack not far beyond this
@@ -56,7 +57,7 @@ def maths_labels(tree: Any) -> list[str]:
     """The text of each label in a config that asks for maths, once it has been checked."""
     texts = []
     for key, given in _labels(tree):
-        if isinstance(given, Mapping):
+        if isinstance(given, Mapping) and (key == "label" or "math" in given):
             where = locate(given, list(given)) or getattr(key, "where", "")
             try:
                 if label_text(given) is given:
@@ -142,7 +143,7 @@ def _item(tokens: deque[str], depth: int) -> str:
             raise InputError(r"\text takes plain words; put any other text outside the dollars")
         return rf"\text{{{words[1]}}}"
     if token.startswith("\\"):
-        raise InputError(unknown("command", token, [*_N_ARGUMENTS, *_SYNONYMS, r"\text"]))
+        raise InputError(unknown("command", token, COMMANDS))
     raise InputError(rf"'{token}' cannot stand between dollars; use a command, such as \rho or \%")
 
 

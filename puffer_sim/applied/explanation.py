@@ -15,6 +15,7 @@ from puffer_sim.regression.precondition.preconditioners import (
     Preconditioner,
     Puffer,
 )
+from puffer_sim.regression.select.fit import PathFit
 from puffer_sim.regression.select.methods import PathMethod
 from puffer_sim.report.tables import Table
 from puffer_sim.report.wording import Wording, literal
@@ -150,8 +151,9 @@ def _lasso(like: PathMethod, preconditioner: Preconditioner | None = None) -> Pa
 
 
 def _view(label: str, lasso: PathMethod, draw: Draw) -> View:
-    fit = lasso.apply(draw.data)
-    trial = Trial(draw, fit)
+    trial = Trial(draw, lasso)
+    fit = trial.fit
+    assert isinstance(fit, PathFit)
     # F X is formed here, since not every preconditioner keeps the singular vectors of X.
     spectrum = fit.problem.restricted(np.arange(draw.data.p)).Z.factorisation.spectrum()
     values, conditions = spectrum.values[: spectrum.rank], trial.conditions

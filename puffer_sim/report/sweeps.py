@@ -171,7 +171,7 @@ def _draw_jitter(panel: Axes, grid: Grid, line: _Line) -> Any:
     _scatter_draws(panel, grid, line)
     mean, low, high = means_and_bounds(grid, line.members)
     panel.vlines(line.x, low, high, color=BLACK, linewidth=1.0, zorder=3)
-    look = line.style.line(linestyle="none", markersize=6, mec=BLACK, mew=0.6, zorder=4)
+    look = line.style.line(linestyle="none", markersize=5, mec=BLACK, mew=0.6, zorder=4)
     return panel.plot(line.x, mean, **look)[0]
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
@@ -110,7 +111,8 @@ def _noted_fits(results: Results, marked: Mask, heading: str) -> Table:
         # A fit whose metrics have different notes is counted under one of them.
         notes = results.notes[start:end].max(axis=0, where=marked[start:end], initial=0)
         series = results.layout.series[start]
-        where = "".join(f"--where {k}={show(v)} " for k, v in series.parameters.items())
+        choices = (shlex.quote(f"{k}={show(v)}") for k, v in series.parameters.items())
+        where = "".join(f"--where {choice} " for choice in choices)
         totals = np.bincount(notes)
         for note in (1 + np.flatnonzero(totals[1:])[:_MOST_NOTES]).tolist():
             key = series.method, note

@@ -14,9 +14,13 @@ _HOMES = {
     "Model": "regression.path.path",
     "PufferRegressor": "applied.estimator",
     "PufferClassifier": "applied.estimator",
-    "run_study": "study.api",
-    "load_results": "study.api",
+    "run_study": "applied.studies",
+    "load_results": "applied.studies",
+    "plot_study": "applied.studies",
     "Design": "simulation.designs",
+    "Rows": "simulation.sources",
+    "Source": "simulation.sources",
+    "Response": "simulation.noise",
     "Signal": "simulation.signals",
     "Noise": "simulation.noise",
     "Metric": "simulation.metrics",
@@ -33,6 +37,9 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from puffer_sim.applied.estimator import PufferClassifier as PufferClassifier
     from puffer_sim.applied.estimator import PufferRegressor as PufferRegressor
+    from puffer_sim.applied.studies import load_results as load_results
+    from puffer_sim.applied.studies import plot_study as plot_study
+    from puffer_sim.applied.studies import run_study as run_study
     from puffer_sim.errors import InputError as InputError
     from puffer_sim.errors import PathError as PathError
     from puffer_sim.regression.api import fit_path as fit_path
@@ -48,9 +55,10 @@ if TYPE_CHECKING:
     from puffer_sim.simulation.designs import Design as Design
     from puffer_sim.simulation.metrics import Metric as Metric
     from puffer_sim.simulation.noise import Noise as Noise
+    from puffer_sim.simulation.noise import Response as Response
     from puffer_sim.simulation.signals import Signal as Signal
-    from puffer_sim.study.api import load_results as load_results
-    from puffer_sim.study.api import run_study as run_study
+    from puffer_sim.simulation.sources import Rows as Rows
+    from puffer_sim.simulation.sources import Source as Source
 
 
 def __getattr__(name: str) -> Any:

@@ -7,9 +7,18 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from puffer_sim import Design, InputError, Method, Metric, Noise, Signal
+from puffer_sim import (
+    Design,
+    InputError,
+    Method,
+    Metric,
+    Noise,
+    Response,
+    Signal,
+    fit_path,
+    precondition,
+)
 from puffer_sim.simulation.draw import DataSettings
-from puffer_sim.simulation.noise import Response
 from puffer_sim.simulation.trial import Trial
 
 DESIGNS = [
@@ -188,3 +197,27 @@ def test_seconds_times_a_fit_that_shares_nothing():
     Metric.parse("seconds").measure(Trial(drawn, Watched()))
     assert seen[0] is drawn.data.predictors is not seen[1]
     assert seen[1].matrix().factorisation is not seen[0].matrix().factorisation
+
+
+def test_after_puffer_the_fused_lasso_soft_thresholds_the_differences():
+    signal = {"s": 4, "signs": "alternating", "positions": "random"}
+    drawn = draw(n=30, p=29, design="steps", signal=signal)
+    assert_allclose(np.diff(drawn.mean), drawn.beta)
+    assert drawn.truth.values.tolist() == [1, -1, 1, -1]
+    path = fit_path(drawn.data.X, drawn.data.y, preconditioner="puffer", standardize=False)
+    jumps = np.diff(drawn.data.y)
+    assert_allclose(path.coef_at(1), np.sign(jumps) * np.maximum(np.abs(jumps) - 1, 0), atol=1e-10)
+
+
+def test_legendre_columns_are_orthonormal_and_their_preconditioner_bounds_them():
+    uniform = draw(n=200_000, p=6, design={"kind": "legendre", "points": "uniform"}).data.X
+    assert_allclose(uniform.T @ uniform / len(uniform), np.eye(6), atol=0.02)
+    data, raw = (
+        draw(n=200_000, design="legendre").data,
+        {"fit_intercept": False, "standardize": False},
+    )
+    bounded = precondition(data.X, data.y, "rauhut_ward", **raw)[0] * (np.pi / 2) ** 0.5
+    assert_allclose(bounded.T @ bounded / len(bounded), np.eye(11), atol=0.02)
+    assert np.abs(bounded).max() < 2**0.5 < 4 < np.abs(data.X).max()
+    with pytest.raises(InputError, match="design `legendre`"):
+        precondition(draw().data.X, draw().data.y, "rauhut_ward")

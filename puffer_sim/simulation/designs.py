@@ -9,7 +9,14 @@ from pydantic import Field, model_validator
 
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.component import Component, invalid
-from puffer_sim.simulation.sources import FactorSource, RotatedSource, Rows, Source, SpanSource
+from puffer_sim.simulation.sources import (
+    FactorSource,
+    FiniteSource,
+    RotatedSource,
+    Rows,
+    Source,
+    SpanSource,
+)
 
 
 class Design(Component, Source):
@@ -153,15 +160,21 @@ class Block(Design):
 
 
 class Factor(Design):
-    """X = H G + E: `factors` hidden columns H, loadings G of sd `loading`; all else N(0, 1)."""
+    """X = H G + E: `factors` hidden columns H, loadings G of sd `loading`; all else N(0, 1).
+
+    With `decay`, the loadings of factor k are divided by k^decay.
+    """
 
     kind = "factor"
     factors: int = Field(5, ge=1, le=1000)
     loading: float = Field(1.0, ge=0)
+    decay: float = Field(0.0, ge=0)
 
     def sample(self, rng: Generator, n: int, p: int) -> Rows:
         hidden = rng.standard_normal((n, self.factors))
-        return FactorSource(rng.normal(0, self.loading, (self.factors, p))).around(rng, hidden)
+        loadings = rng.normal(0, self.loading, (self.factors, p))
+        loadings /= np.arange(1.0, self.factors + 1)[:, None] ** self.decay
+        return FactorSource(loadings).around(rng, hidden)
 
 
 class HeavyTailed(Equicorrelated):
@@ -214,6 +227,38 @@ class RotatedGaussian(Design):
         # The rest of the rotation is seeded by the frame's signs, and takes nothing from `rng`.
         seed = np.random.SeedSequence(np.packbits(after[:128, 0] > 0).tolist())
         return Rows(triangle.T @ after.T, source=RotatedSource(sds, before, after, seed))
+
+
+class Steps(Design):
+    """Column j is 0 in the first j rows and 1 after them, so beta holds the jumps of a sequence.
+
+    With `standardize: false`, the Lasso on it is the fused Lasso. p must be n - 1.
+    """
+
+    kind = "steps"
+
+    def require_shape(self, n: int, p: int) -> None:
+        if p != n - 1:
+            raise ValueError(f"{n} values have {n - 1} steps between them, but p is {p}")
+
+    def sample(self, rng: Generator, n: int, p: int) -> Rows:
+        X = np.tri(n, p, -1)
+        return Rows(X, source=FiniteSource(X))
+
+
+class Legendre(Design):
+    """Column j is sqrt(2 j + 1) P_j(t), for the Legendre polynomials of degree 0 to p - 1.
+
+    The `points` t on [-1, 1] are uniform, or have Chebyshev's density 1 / (pi sqrt(1 - t^2)).
+    """
+
+    kind = "legendre"
+    points: Literal["chebyshev", "uniform"] = "chebyshev"
+
+    def sample(self, rng: Generator, n: int, p: int) -> Floats:
+        uniform = rng.uniform(-1, 1, n)
+        t = uniform if self.points == "uniform" else np.sin(np.pi / 2 * uniform)
+        return np.polynomial.legendre.legvander(t, p - 1) * np.sqrt(2 * np.arange(p) + 1)
 
 
 def gamma_scales(rng: Generator, count: int, sd: float) -> Floats:

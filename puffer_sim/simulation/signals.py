@@ -30,7 +30,7 @@ class _Sparse(Signal):
 
     s: int = Field(ge=0)
     value: float = 1.0
-    signs: Literal["same", "mixed"] = "same"
+    signs: Literal["same", "mixed", "alternating"] = "same"
     positions: Literal["first", "random", "spaced"] = "first"
 
     @model_validator(mode="after")
@@ -49,7 +49,9 @@ class _Sparse(Signal):
 
     def sample(self, rng: Generator, p: int) -> Floats:
         beta, places = np.zeros(p), self._places(rng, p)
-        signs = rng.choice((-1, 1), self.s) if self.signs == "mixed" else 1
+        signs: Indices | int = rng.choice((-1, 1), self.s) if self.signs == "mixed" else 1
+        if self.signs == "alternating":
+            signs = (-1) ** places.argsort().argsort()
         beta[places] = self.value * signs * self.sizes(rng)
         return beta
 

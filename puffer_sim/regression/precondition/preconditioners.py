@@ -235,6 +235,22 @@ class RowNormalization(Preconditioner):
         return _with_rows_scaled(data, reciprocal(lengths)) if lengths.any() else Problem(data)
 
 
+class RauhutWard(Preconditioner):
+    """For the design `legendre`: F = diag((1 - t^2)^(1/4)), which bounds every polynomial."""
+
+    kind = "rauhut_ward"
+
+    def apply(self, data: Standardized) -> Problem:
+        if data.p >= 3:
+            linear, quadratic = data.Z.storage.entries(np.array([1, 2]))
+            squares = linear**2 / 3
+            if squares.max() <= 1 and np.allclose(quadratic, 5**0.5 * (3 * squares - 1) / 2):
+                return _with_rows_scaled(data, (1 - squares) ** 0.25)
+        raise InputError(
+            "rauhut_ward needs the columns of the design `legendre`, to degree 2 or more"
+        )
+
+
 class CorrelationSifting(Preconditioner):
     """Section 4.3, after Huang and Jojic: F projects out the k leading left singular vectors."""
 

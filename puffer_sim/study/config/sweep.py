@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.component import Component, Settings
+from puffer_sim.study.config.maths import label_text
 from puffer_sim.study.config.schema import as_number, model_for
 from puffer_sim.study.config.source import Text, assign, guess_type, locate
 from puffer_sim.trees import map_leaves, unchanged
@@ -49,7 +50,7 @@ def expand(tree: Any, annotation: Any, key: Key = (), where: str = "") -> list[V
     model = model_for(annotation, tree)
     if _has_label(tree, model):
         unlabelled = {name: value for name, value in tree.items() if name != "label"}
-        variants, label = expand(unlabelled, annotation, key, where), tree["label"]
+        variants, label = expand(unlabelled, annotation, key, where), label_text(tree["label"])
         if not isinstance(label, str | int | float) or label == "":
             raise InputError(f"{locate(tree, ['label'])}: {'.'.join(key)}.label: must be text")
         return [Variant(each.tree, {key: str(label), **each.swept}) for each in variants]

@@ -1,6 +1,5 @@
-# Fits susieR or cv.glmnet for selection_peers.py. Each line of input is "METHOD FILE N P CAP", where
-# FILE holds y and then X as doubles. Each line of output is the seconds taken, then the method's
-# results.
+# Fits the peers that are in R. Each line of input is "METHOD FILE N P SETTING...", where FILE holds
+# y and then X as doubles. Each line of output is the seconds taken, and then the method's results.
 suppressMessages({
   library(susieR)
   library(glmnet)
@@ -36,11 +35,26 @@ by_binomial <- function(X, y, cap) {
   c(fit$seconds, sapply(c("lambda.1se", "lambda.min"), function(s) as.vector(coef(fit$value, s))))
 }
 
+# The settings are the tolerance and then the lambdas. The results are the places of the nonzero
+# coefficients, counted through each lambda's intercept and columns in turn, and then their values.
+by_logistic_path <- function(X, y, settings) {
+  job <- function() {
+    control <- list(thresh = settings[1], maxit = 1e8)
+    glmnet(X, y, "binomial", lambda = settings[-1], standardize = FALSE, control = control)
+  }
+  fit <- timed(job)
+  seconds <- if (fit$seconds > 1) fit$seconds else min(replicate(3, timed(job)$seconds))
+  coefs <- as.matrix(coef(fit$value))
+  c(seconds, which(coefs != 0), coefs[coefs != 0])
+}
+
 input <- file("stdin", "r")
 while (length(line <- readLines(input, 1))) {
   words <- strsplit(line, " ")[[1]]
-  sizes <- as.integer(words[3:5])
+  sizes <- as.integer(words[3:4])
   data <- matrix(readBin(words[2], "double", sizes[1] * (sizes[2] + 1)), sizes[1])
-  cat(get(paste0("by_", words[1]))(data[, -1], data[, 1], sizes[3]), "\n")
+  X <- data[, -1]
+  results <- get(paste0("by_", words[1]))(X, data[, 1], as.numeric(words[-(1:4)]))
+  cat(sprintf("%.15g", results), "\n")
   flush(stdout())
 }

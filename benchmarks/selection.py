@@ -10,7 +10,8 @@ from timing import fastest, ms, peak_bytes, table
 
 from puffer_sim import PufferRegressor
 from puffer_sim.regression.data import Data
-from puffer_sim.regression.default.posterior import Request, posterior
+from puffer_sim.regression.default.answer import Request
+from puffer_sim.regression.default.posterior import posterior
 
 SEEDS = range(100, 110)  # the estimator was settled on seeds below 100
 NULL_SEEDS = range(100, 300)
@@ -108,21 +109,30 @@ def speed_section():
 
 
 def null_section():
+    return null_table(PufferRegressor, NULL)
+
+
+def null_table(estimator, cases):
     rows = []
-    for name, case in NULL.items():
-        is_empty = [not ours(*case.draw(seed)).chosen.any() for seed in NULL_SEEDS]
+    for name, case in cases.items():
+        draws = (case.draw(seed)[:2] for seed in NULL_SEEDS)
+        is_empty = [not estimator().fit(X, y).support_.any() for X, y in draws]
         rows.append([label(name, case), f"{case.n} x {case.p}", np.mean(is_empty)])
     rows.append(["**mean**", "", np.mean([row[2] for row in rows])])
     return table(["Design", "n x p", "Empty model"], [[*row[:2], f"{row[2]:.1%}"] for row in rows])
 
 
 def doubt_section():
+    return doubt_table(PufferRegressor, GROUPS, DOUBT_SEEDS)
+
+
+def doubt_table(estimator, groups, seeds):
     """For each group of designs, what was stated beside what was true."""
     rows, fifths = [], np.linspace(0, 1, 6)
-    for group, cases in GROUPS.items():
+    for group, cases in groups.items():
         stated, true, covered, held, false_shares = [], [], [], [], []
-        for X, y, beta in (case.draw(seed) for case in cases.values() for seed in DOUBT_SEEDS):
-            model, listed = PufferRegressor().fit(X, y), PufferRegressor(fdr=0.1).fit(X, y)
+        for X, y, beta, *_ in (case.draw(seed) for case in cases.values() for seed in seeds):
+            model, listed = estimator().fit(X, y), estimator(fdr=0.1).fit(X, y)
             stated += list(model.inclusion_)
             true += list(beta != 0)
             covered += [beta[each].any() for each in model.credible_sets_]

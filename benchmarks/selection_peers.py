@@ -77,10 +77,10 @@ def _r_session():
     return subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, text=True)
 
 
-def in_r(method, X, y, most):
+def in_r(method, X, y, *settings):
     with tempfile.NamedTemporaryFile() as file:
         np.vstack([y, X.T]).tofile(file.name)
-        print(method, file.name, *X.shape, most, file=_r_session().stdin, flush=True)
+        print(method, file.name, *X.shape, *settings, file=_r_session().stdin, flush=True)
         seconds, *numbers = map(float, _r_session().stdout.readline().split())
     return seconds, numbers
 

@@ -39,6 +39,14 @@ def simulated(n, p, rho, seed=101, s=20):
     return X, 3 * X[:, :s].sum(axis=1) + rng.standard_normal(n)
 
 
+def kkt_residual(gradients, coefs, alphas, slopes):
+    """The worst violation over the largest alpha, given the penalty's slope at each coefficient."""
+    at_zero = np.abs(gradients) - alphas[:, None]
+    return (
+        np.where(coefs, np.abs(gradients - np.sign(coefs) * slopes), at_zero).max() / alphas.max()
+    )
+
+
 def ms(seconds):
     return f"{seconds * 1e3:,.{2 if seconds < 0.01 else 0}f}"
 

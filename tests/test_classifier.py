@@ -31,7 +31,7 @@ def maximum_likelihood(X, y, weights=None):
 
 @pytest.mark.parametrize("selector", ["auto", "ebic"])
 def test_the_model_is_maximum_likelihood_on_the_true_columns(selector):
-    X, y, beta = logistic_draw(0, 400, 200, rho=0.0, shift=-1)
+    X, y, _ = logistic_draw(0, 400, 200, rho=0.0, shift=-1)
     X, weights = X * np.arange(1, 201) + 7, 1 + np.arange(400) % 2 / 2
     model = PufferClassifier(selector=selector, keep=[9])
     model.fit(X, np.where(y, "yes", "no"), sample_weight=weights)

@@ -1,4 +1,5 @@
-# The paths are told that there are five variables, and the default estimator is not.
+# To select, each path is told that there are five variables. To predict, it is tuned on 400 more
+# rows. The default estimator has neither advantage.
 title: "Does preconditioning help logistic selection?"
 seed: 2008
 replicates: 40
@@ -15,14 +16,16 @@ methods:
   lasso: {label: Lasso, family: binomial}
   puffer: {label: Puffer, family: binomial, preconditioner: puffer}
   trim: {label: Trim, family: binomial, preconditioner: trim}
-  auto: {label: Default estimator, family: binomial, kind: auto}
+  tuned_lasso: &tuned {label: Tuned Lasso, family: binomial, selector: validation, metrics: [deviance, auc]}
+  tuned_trim: {<<: *tuned, label: Tuned Trim, preconditioner: trim}
+  auto: {label: Default estimator, family: binomial, kind: auto, metrics: [selection_errors, deviance, auc]}
 selector: {kind: fixed_size, size: 5}
-metrics: [selection_errors, auc, deviance]
+metrics: [selection_errors]
 plot:
   x: value
   rows: metric
   columns: design
-  metrics: [selection_errors, auc]
+  metrics: [selection_errors, deviance]
   labels: {value: Effect on the log odds}
 claims:
   - {statement: Under confounding Puffer and Trim make fewer errors than the Lasso.,
@@ -32,9 +35,9 @@ claims:
      method: [puffer, trim], below: lasso, where: {design: [Equicorrelated, Five factors]}, over: average}
   - {statement: On independent columns they cost under half an error., metric: selection_errors,
      method: [puffer, trim], below: lasso, by: -0.5, where: {design: Independent}, over: average}
-  - {statement: "Under confounding the Lasso's five columns rank fresh rows better, as proxies of the factors.",
-     metric: auc, method: lasso, above: trim, where: {design: Five confounders}, over: average}
-  - {statement: The default estimator has a lower deviance than any of the paths., metric: deviance,
-     method: auto, below: [lasso, puffer, trim], over: average}
+  - {statement: "Under confounding the Lasso ranks fresh rows better, since it keeps proxies of the factors.",
+     metric: auc, method: tuned_lasso, above: tuned_trim, where: {design: Five confounders}, over: average}
+  - {statement: The default estimator has a lower deviance than either tuned path., metric: deviance,
+     method: auto, below: [tuned_lasso, tuned_trim], over: average}
   - {statement: Under confounding it makes fewer errors than the Lasso., metric: selection_errors,
      method: auto, below: lasso, where: {design: Five confounders}}

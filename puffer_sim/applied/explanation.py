@@ -147,6 +147,7 @@ def _lasso(like: PathMethod, preconditioner: Preconditioner | None = None) -> Pa
         preconditioner=preconditioner or like.preconditioner,
         fit_intercept=like.fit_intercept,
         standardize=like.standardize,
+        family=like.family,
     )
 
 
@@ -157,15 +158,21 @@ def _view(label: str, lasso: PathMethod, draw: Draw) -> View:
     # F X is formed here, since not every preconditioner keeps the singular vectors of X.
     spectrum = fit.problem.restricted(np.arange(draw.data.p)).Z.factorisation.spectrum()
     values, conditions = spectrum.values[: spectrum.rank], trial.conditions
+    path = fit.trace(enough_path(len(draw.truth.support)))
+    interval = conditions.sign_interval if conditions.recovers_signs else None
+    if fit.family == "binomial":
+        # The closed form is for least squares, so the knots are searched instead.
+        right = path.lambdas[(path.coefs.sign().toarray() == np.sign(draw.beta)).all(axis=1)]
+        interval = (right.min(), right.max()) if len(right) else None
     return View(
         _name(lasso.preconditioner),
         label,
-        fit.trace(enough_path(len(draw.truth.support))),
+        path,
         values / values.max(initial=0.0),
         trial.correlations,
         conditions.irrepresentable_terms if conditions.is_identifiable else None,
         conditions.irrepresentable,
-        conditions.sign_interval if conditions.recovers_signs else None,
+        interval,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.special import ndtri
+from scipy.special import expit, ndtri
 
 from puffer_sim.applied.analysis import Analysis
 from puffer_sim.regression.arrays import Floats, reciprocal
@@ -23,11 +23,15 @@ PLAIN_PATH: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "alpha": 0.6}
 _MOST_NAMED, _MOST_BARS = 12, 25  # more would not be legible
 _MOST_POINTS = 4000
 _EDGE = 1.6  # of the residual plot, in the largest residual that is not an outlier
-_LARGEST_PUFFER = 2000  # rows or columns; past it, the picture would take longer than the fit
+# With the rows or columns past which its picture would take longer than the fit. Near p = n, Puffer
+# leaves a logistic fit so much freedom that it has no path to show.
+_SHOWN_PRECONDITIONER = {"gaussian": ("puffer", 2000), "binomial": ("trim", 500)}
+_LEAST_LOGISTIC_SHARE = 0.02  # of lambda; below it, coefficients can grow until they hide the rest
+_CALIBRATION_GROUPS = 10
 
 
 def path_plot(analysis: Analysis) -> bytes:
-    """The plain Lasso's path beside the chosen one, or beside the Puffer Lasso's."""
+    """The plain Lasso's path beside the chosen one, or beside a preconditioned Lasso's."""
     dataset, chosen, data = analysis.dataset, analysis.chosen, analysis.chosen.data
     fits, title = [analysis.lasso.path_fit, chosen.path_fit], f"Paths for {dataset.response}"
     if chosen.posterior:
@@ -35,8 +39,12 @@ def path_plot(analysis: Analysis) -> bytes:
             is_ordinary = (~analysis.is_outlier).astype(float)
             data = Data(analysis.data.predictors.reweighted(is_ordinary), analysis.data.y)
             title += ", without the outliers"
-        kind = "puffer" if min(data.n, data.p) <= _LARGEST_PUFFER else "sketched"
-        fits = [PathMethod.parse({"preconditioner": each}).apply(data) for each in ("none", kind)]
+        family = analysis.method.family
+        kind, largest = _SHOWN_PRECONDITIONER[family]
+        kinds = "none", kind if min(data.n, data.p) <= largest else "sketched"
+        fits = [
+            PathMethod.parse({"preconditioner": k, "family": family}).apply(data) for k in kinds
+        ]
     spreads = spreads_of(chosen.data)
     picked = np.setdiff1d(chosen.support, dataset.kept).astype(int)
     named = picked[np.argsort(-np.abs(chosen.coef * spreads)[picked])][:_MOST_NAMED].tolist()
@@ -74,7 +82,9 @@ def draw_path(
 ) -> dict[int, Any]:
     """The columns that have no look of their own are grey. Returns the lines of the others."""
     shares, handles = path.lambdas / (path.lambdas[0] or 1.0), {}
-    for column, values in zip(path.columns.tolist(), path.values.T, strict=True):
+    is_drawn = shares >= _LEAST_LOGISTIC_SHARE * (path.family == "binomial")
+    shares = shares[is_drawn]
+    for column, values in zip(path.columns.tolist(), path.values[is_drawn].T, strict=True):
         if column in path.unpenalized:
             continue
         if column in looks:
@@ -117,6 +127,36 @@ def residual_plot(analysis: Analysis) -> bytes:
         right.set(xlabel="Normal quantile")
         if analysis.is_outlier.any():
             figure.legend(loc="outside lower center", ncols=2)
+        return render(figure, "png")[0]
+
+
+def calibration_plot(analysis: Analysis) -> bytes:
+    """For a logistic fit: how far apart it puts the classes, and whether its odds are right."""
+    assert analysis.classes is not None
+    coef, intercept = analysis.chosen.predictive
+    data, is_used = analysis.data, ~analysis.is_coded
+    chances, y = expit(data.predictors.storage.times(coef) + intercept)[is_used], data.y[is_used]
+    weights = data.predictors.space(True).roots[is_used] ** 2
+    # Rows with equal probabilities stay together, whatever their order in the file.
+    edges = np.quantile(chances, np.linspace(0, 1, _CALIBRATION_GROUPS + 1)[1:-1])
+    groups = np.unique(edges.searchsorted(chances), return_inverse=True)[1]
+    expected, observed = (
+        np.bincount(groups, weights * each) / np.bincount(groups, weights) for each in (chances, y)
+    )
+    with house_style():
+        figure = Figure(figsize=(9, 3.4), layout="constrained")
+        left, right = figure.subplots(1, 2)
+        bins = np.linspace(0, 1, 21).tolist()
+        bars = [
+            left.hist(chances[y == value], bins, color=color, alpha=0.55)[2]
+            for value, color in enumerate((BLUE, RED))
+        ]
+        right.plot([0, 1], [0, 1], color=GREY, linewidth=0.9)
+        right.plot(expected, observed, "o", color=BLUE, markersize=5)
+        name = analysis.classes[1][:40]
+        left.set(xlabel=f"Fitted probability of {name}", ylabel="Rows")
+        right.set(xlabel="Mean fitted probability", ylabel=f"Share that are {name}")
+        legend_below(figure, bars, [each[:40] for each in analysis.classes])
         return render(figure, "png")[0]
 
 

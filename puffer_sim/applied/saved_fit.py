@@ -69,7 +69,8 @@ def save(
         files["inclusion.png"] = pictures.inclusion_plot(analysis)
     else:
         (folder / "inclusion.png").unlink(missing_ok=True)  # it would be another fit's
-    drawn = {"residuals.png": pictures.residual_plot(analysis), **files}
+    check = pictures.calibration_plot if analysis.classes else pictures.residual_plot
+    drawn = {"check.png": check(analysis), **files}
     files["report.html"] = page.render(analysis, record, drawn).encode()
     for name, content in files.items():
         write_whole(folder / name, content)

@@ -258,7 +258,9 @@ class Legendre(Design):
     def sample(self, rng: Generator, n: int, p: int) -> Floats:
         uniform = rng.uniform(-1, 1, n)
         t = uniform if self.points == "uniform" else np.sin(np.pi / 2 * uniform)
-        return np.polynomial.legendre.legvander(t, p - 1) * np.sqrt(2 * np.arange(p) + 1)
+        X = np.asarray(np.polynomial.legendre.legvander(t, p - 1), np.float64)
+        X *= np.sqrt(2 * np.arange(p) + 1)
+        return X
 
 
 def gamma_scales(rng: Generator, count: int, sd: float) -> Floats:

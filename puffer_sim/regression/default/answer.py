@@ -56,7 +56,7 @@ def choose(data: Data, setting: Setting, draws: Draws, request: Request) -> Choi
 
 
 def with_free_part(data: Data, setting: Setting, coef: Floats, y: Floats) -> tuple[Floats, float]:
-    """`coef` with the covariates' coefficients, and the intercept: they take what it leaves of y."""
+    """`coef` with the covariates' coefficients, and the intercept, for what it leaves of y."""
     predictors, used = data.predictors, np.flatnonzero(coef)
     if not len(predictors.covariates):
         return coef, float(replace(setting.data, raw_y=y).intercepts(used, coef[used]))

@@ -22,7 +22,7 @@ def classes_of(y: Floats, has_weight: Floats) -> Floats:
 
 
 class Likelihood:
-    """Vectors here are multiplied by `roots`, the roots of the rows' weights, as Z's columns are."""
+    """Vectors are multiplied by `roots`, the roots of the rows' weights, as Z's columns are."""
 
     def __init__(self, y: Floats, roots: Floats) -> None:
         self.y, self.roots, self.inverse_roots = classes_of(y, roots), roots, reciprocal(roots)

@@ -83,8 +83,8 @@ class Peak:
     def score(self) -> float:
         """About the log posterior probability of the support, to choose between distant modes.
 
-        By Laplace's method, with the Gibbs steps' prior on the support. An effect that is z standard
-        errors from 0 has about 1 / z of its prior's mass near enough to fit.
+        By Laplace's method, with the Gibbs steps' prior on the support. An effect that is z
+        standard errors from 0 has about 1 / z of its prior's mass near enough to fit.
         """
         size, setting = len(self.support), self.logit.setting
         errors = np.sqrt(self._covariance.diagonal()[len(self._coefs) - size :])

@@ -1,0 +1,76 @@
+"""The classifier beside its peers: errors, predictions, honesty about doubt, and time."""
+
+import numpy as np
+from binary_designs import GROUPS, NULL
+from binary_peers import PEERS, Answer
+from selection import DOUBT_SEEDS, OURS, SEEDS, doubt_table, label, null_table
+from selection_peers import timed
+from timing import ms, table
+
+from puffer_sim import PufferClassifier
+
+
+def ours(X, y, test_X):
+    model, seconds = timed(lambda: PufferClassifier().fit(X, y))
+    return Answer(model.support_, seconds, model.decision_function(test_X))
+
+
+METHODS = {OURS: ours, **PEERS}
+
+
+def deviance(answer, y):
+    return 2 * np.logaddexp(0, (1 - 2 * y) * answer.log_odds).mean()
+
+
+def scores(case):
+    """Each method's mean errors, and then our deviance and glmnet's."""
+    rows = []
+    for X, y, beta, test_X, test_y in map(case.draw, SEEDS):
+        answers = {name: method(X, y, test_X) for name, method in METHODS.items()}
+        errors = [np.sum(each.chosen != (beta != 0)) for each in answers.values()]
+        rows.append([*errors, *(deviance(answers[name], test_y) for name in (OURS, "glmnet"))])
+    return np.mean(rows, axis=0)
+
+
+def cells(numbers):
+    return [*(f"{x:.1f}" for x in numbers[:-2]), *(f"{x:.3f}" for x in numbers[-2:])]
+
+
+def section():
+    totals, rows = [], []
+    for group, cases in GROUPS.items():
+        found = {name: scores(case) for name, case in cases.items()}
+        for name, case in cases.items():
+            shape = f"{case.n} x {case.p}"
+            rows.append([f"{group}: {label(name, case)}", shape, *cells(found[name])])
+        for title, least in ((group, False), (f"{group}, held out", True)):
+            kept = np.array([found[name] for name in cases if cases[name].held_out >= least])
+            summed = [*kept[:, :-2].sum(axis=0), *kept[:, -2:].mean(axis=0)]
+            totals.append([title, len(kept), *cells(summed)])
+    header = [*METHODS, "Our deviance", "glmnet's"]
+    return f"{table(['Designs', 'How many', *header], totals)}\n\n{table(['Design', 'n x p', *header], rows)}"
+
+
+def speed_section():
+    rows = []
+    ours(*NULL["30 rows"].draw(0)[:2], np.zeros((1, 100)))  # so that no timing includes compiling
+    for group, cases in {**GROUPS, "no effect": NULL}.items():
+        seconds = np.array([
+            np.median([
+                [METHODS[name](X, y, test_X).seconds for name in (OURS, "glmnet")]
+                for X, y, _, test_X, _ in map(case.draw, SEEDS[:3])
+            ], axis=0)
+            for case in cases.values()
+        ])  # fmt: skip
+        ratios = seconds[:, 1] / seconds[:, 0]
+        span = f"**{np.median(ratios):.1f}x** ({ratios.min():.1f} to {ratios.max():.1f})"
+        rows.append([group, ms(np.median(seconds[:, 0])), span])
+    return table(["Designs", "Our ms", "cv.glmnet over ours"], rows)
+
+
+def null_section():
+    return null_table(PufferClassifier, NULL)
+
+
+def doubt_section():
+    return doubt_table(PufferClassifier, GROUPS, DOUBT_SEEDS[:20])

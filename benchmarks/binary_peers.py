@@ -36,19 +36,9 @@ def abess(X, y, test_X):
     return Answer(chosen, seconds)
 
 
-def _l0learn(fit, X, y, **more):
-    # Its swaps take minutes with the logistic loss, and its authors' default is to do without.
-    options = {"loss": "Logistic", "algorithm": "CD", "gamma_max": 10, **more}
-    return l0learn(fit, X, 2 * y - 1, max_support_size=most(X), **options)
-
-
-def l0learn_cv(X, y, test_X):
-    model, masks, seconds = _l0learn(fastsparsegams.cvfit, X, y, num_folds=5)
-    return Answer(masks[np.concatenate(model.cv_means).argmin()], seconds)
-
-
 def l0learn_ebic(X, y, test_X):
-    (n, p), (_, masks, seconds) = X.shape, _l0learn(fastsparsegams.fit, X, y)
+    options = {"loss": "Logistic", "max_support_size": most(X)}
+    (n, p), (_, masks, seconds) = X.shape, l0learn(fastsparsegams.fit, X, 2 * y - 1, **options)
 
     def ebic(mask):
         fitted = np.full(n, y.mean())
@@ -60,9 +50,4 @@ def l0learn_ebic(X, y, test_X):
     return Answer(timed(lambda: min(np.unique(masks, axis=0), key=ebic))[0], seconds)
 
 
-PEERS = {
-    "glmnet": glmnet,
-    "abess": abess,
-    "L0Learn, CV": l0learn_cv,
-    "L0Learn, EBIC": l0learn_ebic,
-}
+PEERS = {"glmnet": glmnet, "abess": abess, "L0Learn": l0learn_ebic}

@@ -89,6 +89,11 @@ def test_a_column_that_separates_the_classes_is_found_and_stays_finite():
     assert model.intervals_[5, 1] < 100 and model.score(X, X[:, 5] > 0.3) > 0.95
 
 
+def test_on_tall_data_a_background_does_not_swallow_effects_of_every_column():
+    X, y, _ = logistic_draw(0, 3000, 60, rho=0.0, s=60, value=0.5)
+    assert PufferClassifier().fit(X, y).support_.all()
+
+
 def test_nearly_equal_columns_share_a_credible_set():
     X, y, _ = logistic_draw(2, 300, 100, s=1, value=3)
     X[:, 50] = X[:, 0] + 0.01 * X[:, 50]

@@ -9,7 +9,7 @@ import numpy as np
 from puffer_sim.regression.arrays import Floats, Indices, row_lengths
 from puffer_sim.regression.default.setting import Setting
 
-_STANDS_OUT = 2.5  # standard errors; a low bar, since later steps prune what passes it
+STANDS_OUT = 2.5  # standard errors; a low bar, since later steps prune what passes it
 # The strongest background that is allowed puts about a third of the columns this far out.
 _STRONG, _CROWDED_SHARE, _FEWEST_CROWDED = 4.0, 0.4, 40
 
@@ -22,7 +22,7 @@ class FullFit:
         rss = max(float(y @ y - coordinates @ coordinates), setting.least_rss(y))
         errors = row_lengths(scaled.T) * np.sqrt(rss / (background.dimension - len(coordinates)))
         sizes = np.abs(coordinates @ scaled) * setting.is_candidate
-        self.significant: Indices = np.flatnonzero(sizes > _STANDS_OUT * errors)
+        self.significant: Indices = np.flatnonzero(sizes > STANDS_OUT * errors)
         strong = np.count_nonzero(sizes > _STRONG * errors)
         # Whether the strong effects are so many that a search would take them for a background.
         self.is_crowded = strong >= max(_CROWDED_SHARE * setting.n_candidates, _FEWEST_CROWDED)

@@ -8,12 +8,14 @@ from puffer_sim.regression.default.binary.expansion import Expansion
 from puffer_sim.regression.default.binary.peak import Logit, Peak
 from puffer_sim.regression.default.descent import DISTINCT
 from puffer_sim.regression.default.sampler import Draws, Progress, run_blocks
+from puffer_sim.regression.default.tall import STANDS_OUT
 from puffer_sim.regression.path.stepwise import Stepwise, add, drop
 
 _MOST_ROUNDS, _MOST_LEAPS = 12, 4
 _LEAPS = (2, 4, 8, 16)  # columns added at once
 _WORTH_TRYING = 4.0  # the least score of a column in a leap
 _WORTH_CLIMBING = 8.0  # how far behind a leap may start, in log probability, since it is unpruned
+_TALL = 5  # rows for each column; with fewer, all the columns together may separate the classes
 _WARM_UP_BLOCKS = 2
 
 
@@ -21,6 +23,8 @@ def sample(logit: Logit, seed: int, progress: Progress) -> tuple[Peak, Draws]:
     """The draws, and the peak about which they were made."""
     rng, seen = np.random.default_rng(seed), dict[tuple[bytes, int], Expansion]()
     best = _climb(_with_its_level(logit, np.empty(0, np.intp), 0), rng, seen)
+    if (full := _from_full_fit(logit)) and full.score > best.peak.score - _WORTH_CLIMBING:
+        best = max(best, _climb(full, rng, seen), key=lambda each: each.peak.score)
     for leaps in range(_MOST_LEAPS):
         progress((leaps + 1) / (_MOST_LEAPS + 1))
         beyond = _leap(best)
@@ -48,6 +52,18 @@ def _climb(
         if not np.array_equal(support, peak.support):
             peak = _with_its_level(peak.logit, support, peak.level)
     return seen[key]
+
+
+def _from_full_fit(logit: Logit) -> Peak | None:
+    """On tall data, the columns that stand out once all are in, though none might alone."""
+    setting = logit.setting
+    if (
+        not setting.background.is_exact
+        or _TALL * setting.n_candidates > setting.background.dimension
+    ):
+        return None
+    full = Peak(logit, np.flatnonzero(setting.is_candidate), 0)
+    return _with_its_level(logit, full.support[full.walds > STANDS_OUT**2], 0)
 
 
 def _leap(expansion: Expansion) -> Peak | None:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from puffer_sim.regression.arrays import Floats, Indices
+from puffer_sim.regression.arrays import Floats, Indices, largest
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.gibbs import NEW
 from puffer_sim.regression.default.setting import Setting
@@ -20,6 +20,9 @@ from puffer_sim.regression.select.logistic_refits import (
 _LEADING = 40
 _NEGLIGIBLE = 0.03  # a direction with less variance than this share of the noise's is left out
 _LEAST_WEIGHT = 1e-8  # so that no row drops out of the reweighted problem
+# Where dropping a member costs within this share of Wald's statistic, a refit would gain nothing.
+_AS_EXPECTED = 0.05
+_MOST_REFITS = 12  # among more members than this, no one of them moves the weights much
 
 
 class Logit:
@@ -79,6 +82,11 @@ class Peak:
         weighted = self._columns * self.stretches
         return np.linalg.inv(weighted @ weighted.T + np.diag(self._ridges))
 
+    @property
+    def walds(self) -> Floats:
+        """Each effect over its standard error, squared."""
+        return self.effects**2 / self._covariance.diagonal()[len(self._coefs) - len(self.support) :]
+
     @cached_property
     def score(self) -> float:
         """About the log posterior probability of the support, to choose between distant modes.
@@ -87,8 +95,7 @@ class Peak:
         standard errors from 0 has about 1 / z of its prior's mass near enough to fit.
         """
         size, setting = len(self.support), self.logit.setting
-        errors = np.sqrt(self._covariance.diagonal()[len(self._coefs) - size :])
-        widths = 1 / np.maximum(np.abs(self.effects) / errors, 2.0)
+        widths = 1 / np.sqrt(np.maximum(self.walds, 4.0))
         odds = (NEW + np.arange(size)) / (setting.n_candidates - np.arange(size))
         smooth = len(self.logit.Z.space.removed) + np.arange(len(self.directions))
         occam = np.linalg.slogdet(self._covariance[np.ix_(smooth, smooth)])[1]
@@ -100,15 +107,23 @@ class Peak:
         return float((occam - self.misfit) / 2 + np.log(widths * odds).sum() + levels)
 
     def misfits_without(self) -> Floats:
-        """The same after a refit without each member in turn."""
-        count, misfits = len(self._coefs), []
-        for place in range(count - len(self.support), count):
-            others, pulls = np.arange(count) != place, self._covariance[place]
-            start = self._coefs - pulls * self._coefs[place] / pulls[place]
-            columns, ridges = self._columns[others], self._ridges[others]
-            coefs = self.logit.likelihood.fit(columns, ridges, start[others], tolerance=1e-5)
-            misfits.append(self._misfit(columns, ridges, coefs))
-        return np.array(misfits)
+        """The same without each member in turn.
+
+        The others move as the reweighted problem says. Where that turns out furthest from Wald's
+        statistic, they are refitted.
+        """
+        places = np.arange(len(self._coefs) - len(self.support), len(self._coefs))
+        pulls = self._covariance[places]
+        starts = self._coefs - pulls * (self.effects / self._covariance.diagonal()[places])[:, None]
+        misfits = np.array([self._misfit(self._columns, self._ridges, each) for each in starts])
+        surprises = np.abs(misfits - self.misfit - self.walds) / (self.walds + 1)
+        for member in largest(surprises, _MOST_REFITS):
+            if surprises[member] > _AS_EXPECTED:
+                others = np.arange(len(self._coefs)) != places[member]
+                columns, ridges = self._columns[others], self._ridges[others]
+                coefs = self.logit.likelihood.fit(columns, ridges, starts[member, others], 1e-5)
+                misfits[member] = self._misfit(columns, ridges, coefs)
+        return misfits
 
     @cached_property
     def level_chances(self) -> Floats:

@@ -94,6 +94,14 @@ def test_on_tall_data_a_background_does_not_swallow_effects_of_every_column():
     assert PufferClassifier().fit(X, y).support_.all()
 
 
+def test_on_tall_data_a_background_is_not_taken_for_effects():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 100))
+    model = PufferClassifier().fit(X, X @ rng.normal(0, 0.08, 100) + rng.logistic(size=2000) > 0)
+    assert model.support_.sum() <= 1
+    assert model.background_share_ == pytest.approx(0.64 / (0.64 + np.pi**2 / 3), abs=0.06)
+
+
 def test_nearly_equal_columns_share_a_credible_set():
     X, y, _ = logistic_draw(2, 300, 100, s=1, value=3)
     X[:, 50] = X[:, 0] + 0.01 * X[:, 50]

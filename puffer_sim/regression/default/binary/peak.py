@@ -16,8 +16,9 @@ from puffer_sim.regression.select.logistic_refits import (
     prior_ridges,
 )
 
-# A yes or a no says too little to estimate a background along more directions than these.
-_LEADING = 40
+# A yes or a no says little about a background beyond its leading directions. On tall data it says
+# more, and all are used if they are few.
+_LEADING, _FEW = 40, 200
 _NEGLIGIBLE = 0.03  # a direction with less variance than this share of the noise's is left out
 _LEAST_WEIGHT = 1e-8  # so that no row drops out of the reweighted problem
 # Where dropping a member costs within this share of Wald's statistic, a refit would gain nothing.
@@ -32,7 +33,8 @@ class Logit:
         self.setting, self.Z, background = setting, setting.Z, setting.background
         self.likelihood, self.root_factor = evidence_of(data)
         self.noise = self.likelihood.prevalence * (1 - self.likelihood.prevalence)
-        self.directions = background.vectors[:_LEADING]
+        n, p = self.Z.shape
+        self.directions = background.vectors[: p if p <= min(n // 2, _FEW) else _LEADING]
         self.least_prior = least_prior_ridge(self.Z, self.root_factor)
         # For each level, the background's variance in the log odds along each of its vectors.
         self.variances = background.variances / self.noise
@@ -128,22 +130,24 @@ class Peak:
     @cached_property
     def level_chances(self) -> Floats:
         """The probability of each level, in the reweighted problem with the effects left free."""
-        logit, log_prior = self.logit, self.logit.setting.background.log_prior
-        levels = np.flatnonzero(log_prior > -np.inf)
-        fixed = np.vstack(
-            [logit.Z.space.removed, self._columns[len(self._coefs) - len(self.support) :]]
-        )
-        basis = np.linalg.qr((fixed * self.stretches).T)[0]
+        logit, background = self.logit, self.logit.setting.background
+        members = self._columns[len(self._coefs) - len(self.support) :]
+        basis = np.linalg.qr((np.vstack([logit.Z.space.removed, members]) * self.stretches).T)[0]
         directions = logit.directions * self.stretches
         directions -= directions @ basis @ basis.T
-        spreads = np.sqrt(logit.variances[levels, : len(directions)])
-        targets = spreads * (directions @ (self.pearson + self.background * self.stretches))
-        grams = spreads[:, :, None] * (directions @ directions.T) * spreads[:, None]
-        grams += np.eye(len(directions))
-        gains = np.einsum("li,li->l", targets, np.linalg.solve(grams, targets[..., None])[..., 0])
-        chances = np.zeros(len(log_prior))
-        chances[levels] = softmax(log_prior[levels] + (gains - np.linalg.slogdet(grams)[1]) / 2)
-        return chances
+        gram = directions @ directions.T
+        targets = directions @ (self.pearson + self.background * self.stretches)
+        scores = background.log_prior.copy()
+        # Levels with the same share of factors differ only in scale, and so share eigenvectors.
+        for share in np.unique(background.factor_shares):
+            levels = np.flatnonzero(background.factor_shares == share)
+            spreads = np.sqrt(logit.variances[levels[-1], : len(gram)])
+            values, vectors = np.linalg.eigh(gram * np.outer(spreads, spreads))
+            scales = background.thetas[levels, None] / background.thetas[levels[-1]]
+            growths = 1 + scales * np.maximum(values, 0.0)
+            gains = scales * (spreads * targets @ vectors) ** 2 / growths
+            scores[levels] += (gains - np.log(growths)).sum(axis=1) / 2
+        return softmax(scores)
 
     def likeliest_level(self, unless: float = 0.5) -> int:
         """0 if no background has a probability above `unless`; otherwise the best of the others."""

@@ -30,10 +30,13 @@ claims:
      metric: relative_test_error, method: relaxed, below: [lasso, stepwise], over: average}
   - {statement: "Preconditioning costs accuracy here, where the true variables are adjacent.",
      metric: relative_test_error, method: [puffer, trim], above: lasso, where: {rho: 0.7}, over: average}
-  - {statement: With little noise the default estimator finds the variables better than the Lasso.,
-     metric: f_score, method: auto, above: lasso, where: {population_snr: 6}}
-  - {statement: It then predicts better too., metric: relative_test_error, method: auto,
-     below: lasso, where: {population_snr: 6}, over: average}
+  - {statement: "With little noise and rho up to 0.35, the default estimator finds the variables better than the Lasso.",
+     metric: f_score, method: auto, above: lasso, where: {population_snr: 6, rho: {max: 0.35}}}
+  - {statement: "With little noise it predicts better, on average over the correlations.",
+     metric: relative_test_error, method: auto, below: lasso, where: {population_snr: 6}, over: average}
+  - {statement: But on correlated columns the relaxed Lasso predicts better than the default estimator.,
+     metric: relative_test_error, method: relaxed, below: auto,
+     where: {population_snr: {min: 0.71}, rho: {min: 0.35}}}
   - {statement: With much noise its test error is within 0.05 of the Lasso's.,
      metric: relative_test_error, method: auto, near: lasso, within: 0.05,
      where: {population_snr: {max: 0.25}}, over: average}

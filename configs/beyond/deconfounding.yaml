@@ -32,6 +32,7 @@ claims:
   - {statement: At p = n Puffer is far worse than Trim., metric: l1_error, method: puffer,
      above: trim, by: 1, where: {p: 200}}
   - {statement: Trim comes within 0.25 of PCA with the true number of factors., metric: l1_error,
-     method: trim, near: pca, within: 0.25, where: {strength: 1}, over: average}
+     method: trim, near: pca, within: 0.25, where: {strength: 1}, over: average,
+     not_reproduced: "Trim does far better. Folding rows from which six directions were removed tunes PCA to too small a lambda."}
   - {statement: Without confounding Trim adds under 0.25 to the l1 error., metric: l1_error,
      method: trim, below: none, by: -0.25, where: {strength: 0}, over: average}

@@ -15,6 +15,7 @@ methods:
   none: {label: No preconditioning}
   puffer: {label: Puffer, preconditioner: puffer}
   sketched: {label: Sketched, preconditioner: {kind: sketched, rank: [10, 40, 100, 200]}}
+  unscaled: {label: "Sketch of rank 40, columns not scaled", preconditioner: sketched, standardize: false}
 selector: {kind: fixed_size, size: 20}
 metrics: [false_negatives, seconds]
 plot:
@@ -29,7 +30,10 @@ plot:
 claims:
   - {statement: "Where the spectrum decays fast, a sketch of rank 40 misses under one variable more than Puffer.",
      metric: false_negatives, method: sketched, below: puffer, by: -1,
-     where: {design: Fast decay, rank: 40}, over: average}
+     where: {design: Fast decay, rank: 40}, over: average,
+     not_reproduced: "Standardising leaves the columns very unequal once the factors are removed, and Puffer partly evens them out again."}
+  - {statement: It does if the columns are not standardised., metric: false_negatives,
+     method: unscaled, below: puffer, by: -1, where: {design: Fast decay}, over: average}
   - {statement: "Where it decays slowly, that sketch misses more than Puffer.", metric: false_negatives,
      method: sketched, above: puffer, where: {design: Slow decay, rank: 40}, over: average}
   - {statement: A sketch as large as the number of factors then catches up., metric: false_negatives,

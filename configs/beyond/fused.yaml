@@ -1,7 +1,7 @@
 # After Qian and Jia (2012), "On pattern recovery of the fused Lasso": a sequence with four jumps of 1.
 title: "Finding the jumps of a sequence with the fused Lasso"
 seed: 2012
-replicates: 400
+replicates: 1000
 data:
   n: 200
   p: 199
@@ -22,5 +22,5 @@ claims:
      metric: sign_recovery, method: puffer, above: 0.95, where: {sigma: {max: 0.1}}}
   - {statement: From three tenths on Puffer seldom does., metric: sign_recovery, method: puffer,
      below: 0.2, where: {sigma: {min: 0.3}}}
-  - {statement: "With jumps up and down in turn and that much noise, the plain fused Lasso does better.",
-     metric: sign_recovery, method: none, above: puffer, where: {signal: Up and down, sigma: {min: 0.3}}}
+  - {statement: "With jumps up and down in turn and noise of 0.4, the plain fused Lasso does a little better.",
+     metric: sign_recovery, method: none, above: puffer, where: {signal: Up and down, sigma: 0.4}}

@@ -18,6 +18,9 @@ claims:
   - {statement: At Chebyshev points the diagonal preconditioner finds the terms more often than none.,
      metric: sign_recovery, method: diagonal, above: none, where: {points: chebyshev}, over: average}
   - {statement: With little noise Puffer finds them more often still., metric: sign_recovery,
-     method: puffer, above: diagonal, where: {sigma: 0.01}, over: average}
+     method: puffer, above: diagonal, where: {sigma: 0.01}, over: average,
+     not_reproduced: "With many points some lie very close together, and Puffer magnifies the noise between them."}
+  - {statement: With little noise and at most 60 points it does., metric: sign_recovery,
+     method: puffer, above: diagonal, where: {sigma: 0.01, n: {max: 60}}, over: average}
   - {statement: "With more noise and many points, Puffer falls behind the diagonal.", metric: sign_recovery,
      method: puffer, below: diagonal, where: {sigma: 0.5, n: {min: 100}}, over: average}

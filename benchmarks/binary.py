@@ -48,7 +48,8 @@ def section():
             summed = [*kept[:, :-2].sum(axis=0), *kept[:, -2:].mean(axis=0)]
             totals.append([title, len(kept), *cells(summed)])
     header = [*METHODS, "Our deviance", "glmnet's"]
-    return f"{table(['Designs', 'How many', *header], totals)}\n\n{table(['Design', 'n x p', *header], rows)}"
+    by_group = table(["Designs", "How many", *header], totals)
+    return f"{by_group}\n\n{table(['Design', 'n x p', *header], rows)}"
 
 
 def speed_section():

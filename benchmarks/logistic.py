@@ -5,7 +5,6 @@ tighter ones until its answer is accurate.
 """
 
 import adelie
-import glmnet
 import numpy as np
 import skglm
 from lasso import standardized
@@ -29,18 +28,12 @@ SHAPES = [
 # for each. `tighter` multiplies its default tolerance.
 
 
-def by_r_glmnet(X, y, alphas, tighter):
+def by_glmnet(X, y, alphas, tighter):
     seconds, numbers = in_r("logistic_path", X, y, 1e-7 * tighter, *alphas)
     places, values = np.reshape(numbers, (2, -1))
     fits = np.zeros((len(alphas), X.shape[1] + 1))
     fits.flat[places.astype(int) - 1] = values
     return seconds, fits
-
-
-def by_python_glmnet(X, y, alphas, tighter):
-    options = {"n_splits": 0, "standardize": False, "tol": 1e-7 * tighter, "max_iter": 10**8}
-    seconds, fit = fastest(lambda: glmnet.LogitNet(lambda_path=alphas, **options).fit(X, y), 0.3)
-    return seconds, np.vstack([fit.intercept_path_, fit.coef_path_[0]]).T
 
 
 def by_adelie(X, y, alphas, tighter):
@@ -62,12 +55,7 @@ def by_skglm(X, y, alphas, tighter):
     return fastest(path, 0.3)
 
 
-PEERS = {
-    "glmnet": by_r_glmnet,
-    "python-glmnet": by_python_glmnet,
-    "adelie": by_adelie,
-    "skglm": by_skglm,
-}
+PEERS = {"glmnet": by_glmnet, "adelie": by_adelie, "skglm": by_skglm}
 
 
 def error_of(X, y, alphas, fits):
@@ -92,10 +80,11 @@ def race(n, p, rho, seed):
         (seconds, fits), tighter = rough[name], 1.0
         # A peer that is already behind can only fall further.
         while seconds < best and tighter > 1e-12:
-            if error_of(X, y, alphas, fits) < ACCURATE:
+            if (error := error_of(X, y, alphas, fits)) < ACCURATE:
                 best, winner = seconds, name
                 break
-            tighter /= 100
+            # The error goes with the root of the tolerance, so this aims just inside the limit.
+            tighter *= (0.8 * ACCURATE / error) ** 2
             seconds, fits = PEERS[name](X, y, alphas, tighter)
     quickest, fits = rough[ranked[0]]
     return winner, [ours, best / ours, quickest / ours, our_error, error_of(X, y, alphas, fits)]

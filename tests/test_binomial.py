@@ -54,10 +54,9 @@ def test_every_knot_meets_the_optimality_conditions(seed, penalty):
     assert path.penalized_sizes[0] == 0 < path.penalized_sizes[-1]
     assert worst_knot(path, X, y, penalty, weights, factors) < 1e-7 * path.lambdas[0]
     lam = (path.lambdas[-1] + path.lambdas[-2]) / 2
-    b = path.coef_at(lam * (1 if penalty in ("lasso", "enet") else 1.5))
-    if penalty in ("lasso", "enet"):
-        residuals = y - expit(path.intercept_at(lam) + X @ b)
-        assert kkt_error(X, residuals, b, lam, penalty, weights, factors) < 1e-7 * path.lambdas[0]
+    b = path.coef_at(lam)
+    residuals = y - expit(path.intercept_at(lam) + X @ b)
+    assert kkt_error(X, residuals, b, lam, penalty, weights, factors) < 1e-7 * path.lambdas[0]
 
 
 @pytest.mark.parametrize("penalty", PENALTIES)

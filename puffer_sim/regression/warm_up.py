@@ -16,5 +16,6 @@ def compile_kernels() -> None:
     y = X[:, 0] + X[:, 1] + X[:, 2] / 8
     for matrix in (X, np.asfortranarray(X)):
         fit_path(matrix, y, penalty="enet", preconditioner="puffer", max_features=2)
+    fit_path(X, y > 0, family="binomial", max_features=2)
     Auto().apply(Data(X, y)).model  # noqa: B018
     PathMethod.parse({"selector": "ebic"}).apply(Data(X, y)).model  # noqa: B018

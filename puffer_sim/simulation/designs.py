@@ -12,10 +12,10 @@ from puffer_sim.regression.component import Component, invalid
 from puffer_sim.simulation.sources import (
     FactorSource,
     FiniteSource,
+    GaussianSource,
     RotatedSource,
     Rows,
     Source,
-    SpanSource,
 )
 
 
@@ -98,9 +98,9 @@ class Gaussian(Design):
         return self
 
     @cached_property
-    def _root(self) -> Floats:
+    def _source(self) -> GaussianSource:
         values, vectors = np.linalg.eigh(np.array(self.covariance))
-        return (vectors * np.sqrt(np.maximum(values, 0.0))) @ vectors.T
+        return GaussianSource((vectors * np.sqrt(np.maximum(values, 0.0))) @ vectors.T)
 
     def own_shape(self) -> tuple[None, int]:
         return None, len(self.covariance)
@@ -110,10 +110,10 @@ class Gaussian(Design):
             raise ValueError(f"the covariance has {len(self.covariance)} rows, but p is {p}")
 
     def sample(self, rng: Generator, n: int, p: int) -> Floats:
-        return rng.standard_normal((n, p)) @ self._root
+        return self._source.sample(rng, n, p)
 
     def variance(self, b: Floats) -> float:
-        return float(np.sum((self._root @ b) ** 2))
+        return self._source.variance(b)
 
 
 class Autoregressive(Design):
@@ -205,8 +205,10 @@ class Haar(Design):
         rank = min(n, p)
         steps = np.geomspace if self.decay == "geometric" else np.linspace
         values = max(n, p) ** 0.5 * steps(1, 1 / self.condition, rank)
-        X = (_uniform_frame(rng, n, rank) * values) @ _uniform_frame(rng, p, rank).T
-        return Rows(X, source=SpanSource(X))
+        left, right = _uniform_frame(rng, n, rank), _uniform_frame(rng, p, rank).T
+        # Fresh rows have the covariance X'X / n.
+        source = GaussianSource(values[:, None] / n**0.5 * right)
+        return Rows((left * values) @ right, source=source)
 
 
 class RotatedGaussian(Design):

@@ -88,16 +88,16 @@ class FiniteSource(Source):
 
 
 @dataclass(frozen=True, eq=False)
-class SpanSource(Source):
-    """Gaussian rows with the covariance X'X / n."""
+class GaussianSource(Source):
+    """Gaussian rows with the covariance root' root."""
 
-    X: Floats
+    root: Floats
 
     def sample(self, rng: Generator, n: int, p: int) -> Floats:
-        return rng.normal(0, len(self.X) ** -0.5, (n, len(self.X))) @ self.X
+        return rng.standard_normal((n, len(self.root))) @ self.root
 
     def variance(self, b: Floats) -> float:
-        return float(np.mean((self.X @ b) ** 2))
+        return float(np.sum((self.root @ b) ** 2))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,15 @@ from puffer_sim.regression.path.likelihood import Likelihood
 from puffer_sim.regression.path.screening import Knots, Verdict, screen
 from puffer_sim.regression.path.solution import KKT_LIMIT, Limits
 from puffer_sim.regression.path.tracing import NO_LIMIT, Stretch, Tracer
-from puffer_sim.regression.path.working_set import StoredColumns, WorkingSet
+from puffer_sim.regression.path.working_set import WorkingSet
 from puffer_sim.regression.precondition.problem import Problem
 
 _SATURATED = 1e-3  # the share of the first knot's deviance at which a path ends, as in glmnet
 _UNSHRUNK = 1 - 1e-9  # a gain this close to the largest differs from it by rounding
-_FEW_COLUMNS = 300  # up to which every column is taken at once
+# Up to either size, every column is taken at once.
+_FEW_COLUMNS, _FEW_ENTRIES = 300, 1 << 24
+# A column that is not in use costs little, and a missing one wastes a whole stretch of lambdas.
+_ROOM_TO_GROW = 2
 
 
 class BinomialProblem(Problem):
@@ -113,7 +116,7 @@ class BinomialProblem(Problem):
         return smooth[:, : len(self._space.removed)]
 
 
-class _BinomialColumns(StoredColumns):
+class _BinomialColumns(WorkingSet):
     """The smooth columns come first. No Gram matrix is kept, since the weights keep changing."""
 
     problem: BinomialProblem
@@ -125,8 +128,17 @@ class _BinomialColumns(StoredColumns):
         self.targets = np.zeros(count)
         self.lengths = self.gross_lengths = self.factors = np.ones(count)
         n, p = problem.Z.shape
-        is_few = p <= _FEW_COLUMNS or (2 * p <= n and not problem.Z.storage.is_sparse)
+        is_few = p <= _FEW_COLUMNS or (p <= n and n * p <= _FEW_ENTRIES)
         self.add(largest(np.abs(self.correlations), p if is_few else self.batch))
+
+    @property
+    def batch(self) -> int:
+        return int(np.clip(self.problem.data.n // 3, 250, 500))
+
+    def look_ahead(self, verdict: Verdict, n_used: int) -> None:
+        width = len(self.indices) - self.n_smooth
+        if width < min(_ROOM_TO_GROW * (n_used - self.n_smooth), self.problem.data.p):
+            self.grow(verdict)
 
     def add(self, indices: Indices) -> None:
         problem, lengths = self.problem, self.problem.Z.lengths[indices]
@@ -154,7 +166,7 @@ class _BinomialColumns(StoredColumns):
 
 class LogisticGrid(Tracer):
     is_homogeneous = False
-    first_stride = 24  # lambdas, each of which can bring in many columns
+    first_stride = longest_stride = 20  # lambdas, each of which can bring in many columns
 
     def __init__(
         self, pieces: Floats, ridge: float, grid: Floats, *, refine: bool, saturates: bool = True

@@ -28,6 +28,7 @@ _LEAST_WEIGHT = 1e-12  # keeps the Hessian definite when a row's class is all bu
 _MOST_STEPS = 20_000  # a concave penalty can creep, where it nearly cancels the loss's curvature
 _FRESH_STEPS = 3  # what a lambda takes with fresh weights
 _FINEST_STEP = 1e-4  # changes of support within this share of lambda count as simultaneous
+_NEAR = 0.85  # of lambda: a column whose gradient was lower seldom enters at the next lambda
 _BLOCK = 64  # rows of the Hessian in one product, so that only its lower half is computed
 # While no log odds move by more than 1, no weight changes by more than a factor e. Then the loss
 # exceeds its tangent by at most this share of the change in its slope.
@@ -228,10 +229,10 @@ def _solve(
             point.gradient[j] = _dot(objective.columns[j], point.residuals)
         error = _conditions(objective, point, members, lam, levels, pulls)
         is_solved = error <= objective.tolerance
-        # The other columns are looked at early too, or one that enters late would undo the work.
+        # The likely entrants are looked at early too, or one that enters late would undo the work.
         if is_solved or steps == 0:
             for j, column in enumerate(objective.columns):
-                if not model.has_slot[j]:
+                if not model.has_slot[j] and (is_solved or abs(point.gradient[j]) > _NEAR * lam):
                     point.gradient[j] = _dot(column, point.residuals)
             if not _admit(objective, point, model, lam, lam + objective.tolerance) and is_solved:
                 return MIN_LAMBDA

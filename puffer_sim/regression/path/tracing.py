@@ -60,7 +60,7 @@ class Tracer(ABC):
     pieces: Floats = np.array([[np.inf, 1.0, 0.0]])
     ridge: float = 0.0
     is_homogeneous = True  # whether the solution scales with the response and lambda
-    first_stride = _FIRST_STRIDE
+    first_stride, longest_stride = _FIRST_STRIDE, _LONGEST_STRIDE
 
     def start(self, problem: Problem, unit: float) -> WorkingSet:
         return WorkingSet.start(problem, problem.response / unit, problem.correlations / unit)
@@ -120,7 +120,7 @@ def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
     kept = [(stretch.lambdas, working.indices[:smooth], first_coefs[None])]
     steps_left, stride, last = limits.max_steps or NO_LIMIT, tracer.first_stride, 0
     # The check may hold a row of p products for each knot of a stride.
-    longest_stride = min(max(_CHECK_ENTRIES // problem.data.p, _FIRST_STRIDE), _LONGEST_STRIDE)
+    longest_stride = min(max(_CHECK_ENTRIES // problem.data.p, stride), tracer.longest_stride)
     residual, stop = 0.0, jit.BUFFER_FULL
     while stop == jit.BUFFER_FULL and steps_left:
         stretch = stretch.resumed(last, min(stride, steps_left), len(working.indices))
@@ -144,6 +144,8 @@ def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
             working.grow(verdict)
         else:
             stride = min(2 * stride, longest_stride)
+            if stop == jit.BUFFER_FULL:
+                working.look_ahead(verdict, len(used))
         last, residual = count - 1, max(residual, errors[:count].max())
         is_kept = values[1:count].any(axis=0)
         kept.append((lambdas[1:count], working.indices[used[is_kept]], values[1:count, is_kept]))

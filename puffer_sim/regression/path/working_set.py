@@ -66,6 +66,9 @@ class WorkingSet(ABC):
         likely = largest(scores, count)
         self.add(likely[scores[likely] > -np.inf])
 
+    def look_ahead(self, verdict: Verdict, n_used: int) -> None:  # noqa: B027
+        """After a check that passed, it may add columns for the knots to come."""
+
     def _extend(self, indices: Indices, rows: Floats, cross: Floats, targets: Floats) -> None:
         """Append columns, given what to keep of each, and their products with old and new ones."""
         old, new = len(self.indices), len(self.indices) + len(indices)

@@ -37,14 +37,13 @@ def seconds(*arguments, env=None):
 
 @cache
 def unavoidable(n, p):
-    """Seconds for the normal numbers, the Gram matrix, a 40-column product and a 1-column one."""
+    """Seconds for the normal numbers, for the Gram matrix, and for one pass over X."""
     rng = np.random.Generator(np.random.SFC64(0))
-    X, residuals = rng.standard_normal((n, p)), rng.standard_normal((40, n))
+    X, residuals = rng.standard_normal((n, p)), rng.standard_normal(n)
     jobs = [
         lambda: rng.standard_normal(out=X),
         lambda: X @ X.T if n <= p else X.T @ X,
         lambda: residuals @ X,
-        lambda: residuals[0] @ X,
     ]
     return [fastest(job, 0.2)[0] for job in jobs]
 
@@ -52,9 +51,8 @@ def unavoidable(n, p):
 def floor(name):
     study, total = load_study(name), 0.0
     for cell in study.cells:
-        draw, gram, path, vector = unavoidable(*cell.data.shape)
-        total += draw + gram * (name != "fig1")
-        total += len(study.layout.labels) * (path if name in ("fig2", "fig4") else vector)
+        draw, gram, one_pass = unavoidable(*cell.data.shape)
+        total += draw + gram * (name != "fig1") + len(study.layout.labels) * one_pass
     return total * study.layout.replicates / usable_cores()
 
 

@@ -13,13 +13,11 @@ from timing import RAW, fastest, ms, peak_bytes, simulated, table
 from puffer_sim import fit_path
 from puffer_sim.report.style import BLUE, GREY, house_style, plain_numbers, render
 
-SHAPES = {
-    "small": (100, 300),
-    "square": (1000, 1000),
-    "wide": (250, 32768),
-    "tall": (100_000, 300),
-    "very wide": (500, 200_000),
-}
+SHAPES = [
+    (100, 300), (400, 400), (1000, 1000), (2000, 500), (5000, 200), (50_000, 100), (100_000, 300),
+    (250, 32768), (500, 200_000),
+]  # fmt: skip
+SEEDS = (101, 102, 103)
 PLOT = Path(__file__).parents[1] / "docs/performance.png"
 
 
@@ -29,54 +27,47 @@ def standardized(X, y):
     return Z, y - y.mean()
 
 
-def race(X, y, options, prepare=lambda X, y: (X, y), gram=None):
-    """Our time and theirs, for the same number of knots."""
-    ours, path = fastest(lambda: fit_path(X, y, **{"max_features": 40, **options}))
-    steps = len(path.lambdas) - 1
-    theirs, (alphas, *_) = fastest(
-        lambda: lars_path(*prepare(X, y), Gram=gram, method="lasso", max_iter=steps)
-    )
-    shared = min(len(alphas), steps, 200)
-    np.testing.assert_allclose(alphas[:shared] * len(X), path.lambdas[:shared], rtol=1e-5)
-    return ours, theirs
+def race(X, y, options, prepare=lambda X, y: (X, y)):
+    """Our time, and that of lars_path with or without a Gram matrix, for the same knots."""
+    ours, path = fastest(lambda: fit_path(X, y, **{"max_features": 40, **options}), 0.3)
+    steps, theirs = len(path.lambdas) - 1, []
+    # On wide data a p x p matrix can only be slower, and may not fit in memory.
+    for gram in [None, True] if X.shape[1] <= 2 * len(X) else [None]:
+        seconds, (alphas, *_) = fastest(
+            lambda g=gram: lars_path(*prepare(X, y), Gram=g, method="lasso", max_iter=steps), 0.3
+        )
+        shared = min(len(alphas), steps, 200)
+        np.testing.assert_allclose(alphas[:shared] * len(X), path.lambdas[:shared], rtol=1e-5)
+        theirs.append(seconds)
+    return ours, min(theirs) / ours
+
+
+def _each_way(X, y):
+    return [race(X, y, RAW), race(np.asfortranarray(X), y, RAW), race(X, y, {}, standardized)]
 
 
 def section():
     rows, ratios = [], {}
-    for name, shape in SHAPES.items():
+    for n, p in SHAPES:
         for rho in (0.1, 0.85):
-            X, y = simulated(*shape, rho)
-            races = [
-                race(X, y, RAW),
-                race(np.asfortranarray(X), y, RAW),
-                race(X, y, {}, standardized),
-            ]
-            ratios.setdefault(f"{name}\n{shape[0]:,} x {shape[1]:,}", []).extend(
-                b / a for a, b in races
-            )
-            rows.append([name, f"{shape[0]:,} x {shape[1]:,}", rho, *map(_cell, races)])
-    X, y = simulated(*SHAPES["tall"], 0.1)
-    rows.append(
-        ["tall, `Gram='auto'`", "100,000 x 300", 0.1, _cell(race(X, y, RAW, gram="auto")), "", ""]
-    )
-    X, y = simulated(500, 500, 0.1)
-    rows.append(
-        ["whole path", "500 x 500", 0.1, _cell(race(X, y, {**RAW, "max_features": None})), "", ""]
-    )
-    X, y = real_design("diabetes"), load_diabetes().target
-    races = [race(X, y, RAW), race(np.asfortranarray(X), y, RAW), race(X, y, {}, standardized)]
-    rows.append(["diabetes, interactions", "442 x 55", "real", *map(_cell, races)])
+            races = np.median([_each_way(*simulated(n, p, rho, seed)) for seed in SEEDS], axis=0)
+            ratios.setdefault(f"{n:,}\nx {p:,}", []).extend(races[:, 1])
+            rows.append([f"{n:,} x {p:,}", rho, *map(_cell, races)])
+    whole = [race(*simulated(500, 500, 0.1, seed), {**RAW, "max_features": None}) for seed in SEEDS]
+    rows.append(["500 x 500, the whole path", 0.1, _cell(np.median(whole, axis=0)), "", ""])
+    races = _each_way(real_design("diabetes"), load_diabetes().target)
+    rows.append(["442 x 55, diabetes with interactions", "real", *map(_cell, races)])
     _plot(ratios)
-    return table(["Shape", "n x p", "rho", "C order", "Fortran order", "Defaults"], rows)
+    return table(["n x p", "rho", "C order", "Fortran order", "Defaults"], rows)
 
 
-def _cell(times):
-    return f"{ms(times[0])} ms, **{times[1] / times[0]:.1f}x**"
+def _cell(result):
+    return f"{ms(result[0])} ms, **{result[1]:.1f}x**"
 
 
 def _plot(ratios):
     with house_style():
-        figure = Figure(figsize=(6.4, 3), layout="constrained")
+        figure = Figure(figsize=(7.5, 3), layout="constrained")
         panel = figure.subplots()
         for place, values in enumerate(ratios.values()):
             panel.semilogy(place + np.linspace(-0.15, 0.15, len(values)), values, "o", color=BLUE)
@@ -89,15 +80,20 @@ def _plot(ratios):
 
 
 def puffer_section():
-    def by_svd(X, y):
-        U, d, Vt = np.linalg.svd(X, full_matrices=False)
-        return Vt, U.T @ y / d
+    def by_eigenvectors(X, y):
+        squares, vectors = np.linalg.eigh(X @ X.T)
+        F = (vectors / np.sqrt(squares)).T
+        return F @ X, F @ y
+
+    def measure(X, y):
+        ours, ratio = race(X, y, {"preconditioner": "puffer", **RAW}, by_eigenvectors)
+        return ours, ratio, ours / fastest(lambda: X @ X.T, 0.3)[0]
 
     rows = []
-    for shape in [(100, 300), (250, 32768), (500, 200_000)]:
-        times = race(*simulated(*shape, 0.5), {"preconditioner": "puffer", **RAW}, by_svd)
-        rows.append([f"{shape[0]:,} x {shape[1]:,}", ms(times[1]), _cell(times)])
-    return table(["n x p", "SVD + lars_path, ms", "Puffer Lasso"], rows)
+    for n, p in [(100, 300), (250, 32768), (500, 200_000)]:
+        found = np.median([measure(*simulated(n, p, 0.5, seed)) for seed in SEEDS], axis=0)
+        rows.append([f"{n:,} x {p:,}", _cell(found), f"{found[2]:.1f}"])
+    return table(["n x p", "Puffer Lasso", "Over one Gram matrix"], rows)
 
 
 def scaling_section():

@@ -185,6 +185,12 @@ def test_the_family_and_the_positive_class_can_be_chosen(command, frame):
     assert_allclose([*squares["coefficients"].values(), squares["intercept"]], expected)
 
 
+def test_a_missing_word_leaves_its_row_out(command, frame):
+    words = np.where(frame.y, "yes", "\uff4e\uff4f")  # "no", in full-width letters
+    found = fit_json(command, frame.assign(y=["NA", "", *words[2:]]))
+    assert found["coefficients"] == pytest.approx(fit_json(command, frame[2:])["coefficients"])
+
+
 def test_a_code_for_a_missing_class_gets_no_weight(command, frame):
     found = fit_json(command, frame.assign(y=frame.y.where(frame.index > 4, -9)))
     assert found["coefficients"] == pytest.approx(fit_json(command, frame[5:])["coefficients"])

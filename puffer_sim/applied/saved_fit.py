@@ -44,17 +44,17 @@ class Recipe(BaseModel):
 
 
 def save(
-    analysis: Analysis, folder: Path, inputs: list[Path], options: dict[str, Any]
+    analysis: Analysis, folder: Path, digests: list[tuple[str, str]], options: dict[str, Any]
 ) -> list[Path]:
-    """`inputs` are the files that were read, the predictors' first."""
+    """`digests` are those of the files that were read, the predictors' first."""
     from puffer_sim.applied import page, pictures
 
     record = {
         "format_version": FORMAT_VERSION,
         **analysis.to_json(),
-        "file": inputs[0].name,
-        "sha256": _digest(inputs[0]),
-        "other_files": {path.name: _digest(path) for path in inputs[1:]},
+        "file": digests[0][0],
+        "sha256": digests[0][1],
+        "other_files": dict(digests[1:]),
         "options": {k: v.name if isinstance(v, Path) else v for k, v in options.items()},
         "version": __version__,
         "recipe": _recipe(analysis, options).model_dump(),
@@ -85,9 +85,9 @@ def subfolder(response: str, taken: Iterable[Path]) -> str:
     return next(each for each in (name, *numbered) if each.casefold() not in used)
 
 
-def _digest(path: Path) -> str:
+def name_and_digest(path: Path) -> tuple[str, str]:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return path.name, hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _recipe(analysis: Analysis, options: dict[str, Any]) -> Recipe:

@@ -32,7 +32,8 @@ class Output:
     def __init__(
         self, responses: list[str], out: Path | None, inputs: list[Path], options: dict[str, Any]
     ) -> None:
-        self._responses, self._out, self._inputs, self._options = responses, out, inputs, options
+        self._responses, self._out, self._options = responses, out, options
+        self._digests = list(map(saved_fit.name_and_digest, inputs)) if out else []
         self.done, self._written, self._folders = (
             dict[str, _Done](),
             list[Path](),
@@ -61,7 +62,7 @@ class Output:
         )
         if self._out:
             options = {**self._options, "response": name}
-            written = saved_fit.save(analysis, self._folders[name], self._inputs, options)
+            written = saved_fit.save(analysis, self._folders[name], self._digests, options)
             self._written += [self._folders[name]] if self._has_several else written
 
     def echo(self, *, as_json: bool) -> None:

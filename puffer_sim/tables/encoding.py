@@ -212,7 +212,7 @@ class Cells:
         # of two says it all, and a factor that is always in the model needs a baseline.
         baseline = None
         if has_intercept and len(sizes) <= 2:
-            baseline = "-" if "-" in sizes else min(sizes, key=str.casefold, default=None)
+            baseline = "-" if "-" in sizes else min(sizes, key=folded, default=None)
         elif has_intercept and is_kept:
             baseline = sizes.most_common(1)[0][0]
         return factor._replace(levels=list(sizes), indicated=[k for k in sizes if k != baseline])

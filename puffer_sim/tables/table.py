@@ -73,7 +73,7 @@ def _read(path: Path, request: Request) -> Table:
         return _sparse(path, request)
     if suffix in (".npy", ".npz"):
         arrays = typed_files.load_arrays(path)
-        if {"format", "shape", "data"} <= arrays.keys():
+        if arrays is None:
             return _sparse(path, request)
         return Table(
             path, request, *typed_files.read_arrays(arrays, request.transpose), is_bare=True

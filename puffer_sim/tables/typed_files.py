@@ -91,10 +91,14 @@ def read_parquet(path: Path, request: Request) -> tuple[list[str], Grid, set[int
     return names, grid, declared
 
 
-def load_arrays(path: Path) -> dict[str, Any]:
+def load_arrays(path: Path) -> dict[str, Any] | None:
+    """None if the file holds the parts of one of SciPy's sparse matrices."""
     try:
         loaded = np.load(path, allow_pickle=False)
-        return {"x": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+        if isinstance(loaded, np.ndarray):
+            return {"x": loaded}
+        with loaded:
+            return None if {"format", "shape", "data"} <= set(loaded) else dict(loaded)
     except (ValueError, OSError, EOFError, BadZipFile):
         raise InputError("it is not a NumPy file of numeric arrays, or is damaged") from None
 

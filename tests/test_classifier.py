@@ -10,8 +10,10 @@ from numpy.testing import assert_allclose
 from oracles import logistic_draw
 from scipy.sparse import csr_array
 from scipy.special import expit
+from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import cross_validate
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from puffer_sim import InputError, Method, Metric, PufferClassifier
@@ -31,7 +33,8 @@ def maximum_likelihood(X, y, weights=None):
 
 @pytest.mark.parametrize("selector", ["auto", "ebic"])
 def test_the_model_is_maximum_likelihood_on_the_true_columns(selector):
-    X, y, _ = logistic_draw(0, 400, 200, rho=0.0, shift=-1)
+    X, y, beta = logistic_draw(0, 400, 200, rho=0.0, shift=-1)
+    chances = expit(X @ beta - 1)
     X, weights = X * np.arange(1, 201) + 7, 1 + np.arange(400) % 2 / 2
     model = PufferClassifier(selector=selector, keep=[9])
     model.fit(X, np.where(y, "yes", "no"), sample_weight=weights)
@@ -39,9 +42,7 @@ def test_the_model_is_maximum_likelihood_on_the_true_columns(selector):
     expected = maximum_likelihood(X[:, model.support_], y, weights)
     assert_allclose([model.intercept_, *model.coef_[model.support_]], expected, rtol=1e-6)
     assert_allclose(model.predict_proba(X)[:, 1], expit(model.decision_function(X)))
-    assert (
-        np.abs(model.predict_proba(X)[:, 1] - expit(model.intercept_ + X @ model.coef_)).max() < 0.1
-    )
+    assert np.abs(model.predict_proba(X)[:, 1] - chances).mean() < 0.05
     assert set(model.predict(X)) == {"no", "yes"}
     assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X))
 
@@ -100,6 +101,15 @@ def test_on_tall_data_a_background_is_not_taken_for_effects():
     model = PufferClassifier().fit(X, X @ rng.normal(0, 0.08, 100) + rng.logistic(size=2000) > 0)
     assert model.support_.sum() <= 1
     assert model.background_share_ == pytest.approx(0.64 / (0.64 + np.pi**2 / 3), abs=0.06)
+
+
+def test_a_few_correlated_columns_that_all_show_the_class_are_not_taken_for_inflation():
+    X, cultivars = load_wine(return_X_y=True)
+    folds = cross_validate(
+        PufferClassifier(), X, cultivars == 1, scoring="neg_log_loss", return_estimator=True
+    )
+    assert all(each.support_[[9, 12]].all() for each in folds["estimator"])
+    assert -folds["test_score"].mean() < 0.15
 
 
 def test_nearly_equal_columns_share_a_credible_set():

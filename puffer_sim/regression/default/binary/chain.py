@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from puffer_sim.regression.arrays import Indices, Mask
+from puffer_sim.regression.arrays import Indices, Mask, reciprocal
 from puffer_sim.regression.default import gibbs
 from puffer_sim.regression.default.binary.expansion import Expansion
 from puffer_sim.regression.default.binary.peak import Logit, Peak
@@ -40,18 +40,24 @@ def sample(logit: Logit, seed: int, progress: Progress) -> tuple[Peak, Draws]:
 def _climb(
     peak: Peak, rng: np.random.Generator, seen: dict[tuple[bytes, int], Expansion]
 ) -> Expansion:
-    """Expand, sample a little and move to the mode, until that is a peak already `seen`."""
-    kept = peak.support
+    """Expand, sample a little and move to the mode, until that is a peak already `seen`.
+
+    If the moves go round in a cycle, the best peak of the cycle is returned.
+    """
+    kept, visited = peak.support, []
     for _ in range(_MOST_ROUNDS):
         key = peak.support.tobytes(), peak.level
         if key in seen:
+            is_cycle = seen[key] in visited
+            visited = visited[visited.index(seen[key]) :] if is_cycle else [seen[key]]
             break
         expansion = seen[key] = Expansion(peak, kept)
+        visited.append(expansion)
         warm, last = _run(expansion, rng, _WARM_UP_BLOCKS)
         kept, support = warm.pool.indices[warm.models.any(axis=0)], _mode(expansion, last)
         if not np.array_equal(support, peak.support):
             peak = _with_its_level(peak.logit, support, peak.level)
-    return seen[key]
+    return max(visited, key=lambda each: each.peak.score)
 
 
 def _from_full_fit(logit: Logit) -> Peak | None:
@@ -76,7 +82,7 @@ def _leap(expansion: Expansion) -> Peak | None:
     fit = expansion.fit(peak.support)
     for _ in range(min(len(fit.members) - fit.size[0], _LEAPS[-1])):
         is_open = fit.leftovers > DISTINCT * fit.squares
-        gains = np.where(is_open, fit.correlations**2 / np.maximum(fit.leftovers, 1e-300), 0.0)
+        gains = fit.correlations**2 * reciprocal(fit.leftovers * is_open)
         gains += 2 * np.log(expansion.evidence.discounts)
         best = int(gains.argmax())
         if gains[best] < _WORTH_TRYING:

@@ -25,6 +25,7 @@ _FITTING_ROUNDS = 10
 _STEPS = np.array([0.15, 0.3, 0.5, 0.7, 1.0, 1.4, 2.0])  # tried, as multiples of Newton's
 # Three standard errors of the median of p scores, over its mean, are this over sqrt(p).
 _CHANCE_INFLATION = 7.0
+_FEWEST_SCORES = 100  # among fewer, the effects themselves can move the median
 
 
 class Expansion:
@@ -43,7 +44,7 @@ class Expansion:
         ratios = self._likelihood_ratios(survey, scores)
         typical = survey.squares[setting.is_candidate].mean()
         evidence = gibbs.Evidence(
-            float(setting.n_candidates), _DEGREES, _inflation(scores[is_outside]), typical, 1.0,
+            float(setting.n_candidates), _DEGREES, _inflation(peak, scores[is_outside]), typical, 1.0,
             np.empty(0),
         )  # fmt: skip
         corrected = survey._replace(
@@ -145,9 +146,14 @@ def _stiffened(gram: Floats, peak: Peak) -> Floats:
     return gram
 
 
-def _inflation(scores: Floats) -> float:
-    """Genomic control, for the background outside the leading directions, where it is clear."""
-    if not len(scores):
+def _inflation(peak: Peak, scores: Floats) -> float:
+    """Genomic control, for the part of a background that lies outside the fitted directions.
+
+    With no such part, large scores are effects that have yet to be found, however many they are.
+    """
+    background = peak.logit.setting.background
+    has_rest = len(peak.logit.directions) < len(background.vectors) or not background.is_exact
+    if not (peak.level and has_rest and len(scores) >= _FEWEST_SCORES):
         return 1.0
     found = float(np.median(scores)) / NORMAL_MEDIAN
     return found if found > 1 + _CHANCE_INFLATION / len(scores) ** 0.5 else 1.0

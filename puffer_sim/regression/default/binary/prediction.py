@@ -32,7 +32,8 @@ def predict(logit: Logit, draws: Draws) -> tuple[Floats, Floats]:
     alone = _dense_fit(logit, np.zeros(len(likelihood.y)), np.zeros(len(background.log_prior)))
     # The sparse part has seen the rows that are left out, which is worth a unit of loss a degree.
     losses = likelihood.loss(_SHARES * alone.left_out + (1 - _SHARES) * beside.left_out)
-    share = _SHARES[(losses + (1 - _SHARES[:, 0]) * freedom_of(draws, logit.setting)).argmin(), 0]
+    losses += (1 - _SHARES[:, 0]) * freedom_of(draws, logit.setting)
+    share = softmax(-losses) @ _SHARES[:, 0]
     coordinates = share * alone.coordinates + (1 - share) * beside.coordinates
     pulls = coordinates / background.values @ background.vectors
     coefs = background.unit * logit.Z.inner(pulls[None])[0]
@@ -78,7 +79,8 @@ def _dense_fit(logit: Logit, offset: Floats, log_prior: Floats) -> _DenseFit:
     occam = np.log(curvatures).sum(axis=1) + np.log(variances).sum(axis=1)
     misfits = likelihood.loss(fitted) + (_dots(ridges * coefs, coefs)[:, 0] + occam) / 2
     chances, spreads = softmax(log_prior[levels] - misfits), (1 / curvatures) @ squares
-    left_out = fitted - spreads * residuals / np.maximum(1 - spreads * weights, 0.05)
+    # A diagonal holds next to nothing of any one row, so `spreads` are already those without it.
+    left_out = fitted - spreads * residuals
     return _DenseFit(chances @ coefs[:, len(free) :], chances @ fitted, chances @ left_out)
 
 

@@ -83,7 +83,7 @@ def _leap(expansion: Expansion) -> Peak | None:
     for _ in range(min(len(fit.members) - fit.size[0], _LEAPS[-1])):
         is_open = fit.leftovers > DISTINCT * fit.squares
         gains = fit.correlations**2 * reciprocal(fit.leftovers * is_open)
-        gains += 2 * np.log(expansion.evidence.discounts)
+        gains = np.where(is_open, gains + 2 * np.log(expansion.evidence.discounts), 0.0)
         best = int(gains.argmax())
         if gains[best] < _WORTH_TRYING:
             break

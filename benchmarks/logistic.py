@@ -4,6 +4,8 @@ All get columns that are already standardised. Each peer runs at its default tol
 tighter ones until its answer is accurate.
 """
 
+from time import perf_counter
+
 import adelie
 import numpy as np
 import skglm
@@ -19,6 +21,8 @@ from puffer_sim import fit_path
 
 ACCURATE = 1e-6  # a KKT residual, over the largest lambda; ours are held to 5e-9
 DRAWS = 3
+RHO = 0.1  # more correlation slows the peers down, and us hardly at all
+PATIENCE = 5  # seconds for skglm, which can take minutes where the classes nearly separate
 SHAPES = [
     (100, 20), (100, 300), (1000, 1000), (5000, 200), (50_000, 100),
     (200, 10_000), (1000, 10_000), (250, 50_000),
@@ -47,12 +51,16 @@ def by_skglm(X, y, alphas, tighter):
     def path():
         penalty, solver = L1(alphas[0]), ProxNewton(tol=1e-4 * tighter**0.5, warm_start=True)
         model, fits = skglm.GeneralizedLinearEstimator(Logistic(), penalty, solver), []
+        deadline = perf_counter() + PATIENCE
         for penalty.alpha in alphas:
+            if perf_counter() > deadline:
+                break
             model.fit(X, y)
             fits.append(np.append(model.intercept_, model.coef_))
         return np.array(fits)
 
-    return fastest(path, 0.3)
+    seconds, fits = fastest(path, 0.3)
+    return seconds if len(fits) == len(alphas) else np.inf, fits
 
 
 PEERS = {"glmnet": by_glmnet, "adelie": by_adelie, "skglm": by_skglm}
@@ -93,13 +101,12 @@ def race(n, p, rho, seed):
 def section():
     rows = []
     for shape in SHAPES:
-        for rho in (0.1, 0.7):
-            winners, found = zip(*(race(*shape, rho, 101 + k) for k in range(DRAWS)), strict=True)
-            ours, accurate, rough, our_error, their_error = np.median(found, axis=0)
-            rows.append([
-                "{:,} x {:,}".format(*shape), rho, ms(ours), max(winners, key=winners.count),
-                f"**{accurate:.1f}x**", f"{rough:.1f}x", f"{our_error:.0e}, {their_error:.0e}",
-            ])  # fmt: skip
-            print(rows[-1], flush=True)
-    header = ["n x p", "rho", "Ours, ms", "Fastest accurate peer", "Ratio", "Ratio at defaults"]
+        winners, found = zip(*(race(*shape, RHO, 101 + k) for k in range(DRAWS)), strict=True)
+        ours, accurate, rough, our_error, their_error = np.median(found, axis=0)
+        rows.append([
+            "{:,} x {:,}".format(*shape), ms(ours), max(winners, key=winners.count),
+            f"**{accurate:.1f}x**", f"{rough:.1f}x", f"{our_error:.0e}, {their_error:.0e}",
+        ])  # fmt: skip
+        print(rows[-1], flush=True)
+    header = ["n x p", "Ours, ms", "Fastest accurate peer", "Ratio", "Ratio at defaults"]
     return table([*header, "KKT: ours, their defaults"], rows)

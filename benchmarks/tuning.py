@@ -8,7 +8,7 @@ from puffer_sim import Method
 from puffer_sim.regression.data import Data
 from puffer_sim.simulation.draw import DataSettings
 
-DRAWS = 10
+DRAWS = 5
 CASES = {
     "100 x 1,000, autoregressive": (100, 1000, {"kind": "autoregressive", "rho": 0.35}),
     "200 x 600, factors": (200, 600, "factor"),

@@ -43,10 +43,8 @@ class Expansion:
         scores = np.where(is_outside, survey.correlations**2 / survey.leftovers, 0.0)
         ratios = self._likelihood_ratios(survey, scores)
         typical = survey.squares[setting.is_candidate].mean()
-        evidence = gibbs.Evidence(
-            float(setting.n_candidates), _DEGREES, _inflation(peak, scores[is_outside]), typical, 1.0,
-            np.empty(0),
-        )  # fmt: skip
+        count, inflation = float(setting.n_candidates), _inflation(peak, scores[is_outside])
+        evidence = gibbs.Evidence(count, _DEGREES, inflation, typical, 1.0, np.empty(0))
         corrected = survey._replace(
             correlations=np.sign(survey.correlations) * np.sqrt(ratios * survey.leftovers)
         )

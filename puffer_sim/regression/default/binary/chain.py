@@ -44,7 +44,7 @@ def _climb(
 
     If the moves go round in a cycle, the best peak of the cycle is returned.
     """
-    kept, visited = peak.support, []
+    kept, visited = peak.support, list[Expansion]()
     for _ in range(_MOST_ROUNDS):
         key = peak.support.tobytes(), peak.level
         if key in seen:

@@ -58,6 +58,10 @@ class BinomialProblem(Problem):
         return self.likelihood.fit(self.smooth, self.ridges)
 
     @cached_property
+    def null_loss(self) -> float:
+        return float(self.likelihood.loss(self.null_coefs @ self.smooth))
+
+    @cached_property
     def response(self) -> Floats:
         """The residuals at the first knot."""
         return self.likelihood.residuals(self.null_coefs @ self.smooth)
@@ -191,6 +195,6 @@ class LogisticGrid(Tracer):
         return logistic.descend(
             objective, self._grid[self._grid < stretch.lambdas[0] * (1 - 1e-12)], self._refine,
             limits.max_features or NO_LIMIT,
-            self._share * float(likelihood.loss(problem.null_coefs @ problem.smooth)),
+            self._share * problem.null_loss,
             stretch.lambdas, stretch.coefs,
         )  # fmt: skip

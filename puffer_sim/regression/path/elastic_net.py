@@ -1,11 +1,11 @@
 """The elastic net at each lambda of a grid, solved exactly by an active-set method.
 
-On the active set, (G + lambda ridge diag(shares)) b = A't - lambda sign(b).
+On the active set, (G + lambda diag(ridges)) b = A't - lambda sign(b).
 """
 
 import numpy as np
 
-from puffer_sim.regression.arrays import EPS, ROUNDING, Floats, Indices
+from puffer_sim.regression.arrays import ROUNDING, Floats, Indices
 from puffer_sim.regression.jit import (
     BUFFER_FULL,
     MAX_FEATURES,
@@ -15,27 +15,11 @@ from puffer_sim.regression.jit import (
     ZERO,
     kernel,
 )
-from puffer_sim.regression.path import ldl
+from puffer_sim.regression.path import bisection, ldl
+from puffer_sim.regression.path.core import Equations
 
 # Changes of support closer together than this share of lambda count as simultaneous.
 _FINEST_STEP = 1e-8
-# Above this size, a factor whose ridge is off by under 2% is cheaper to iterate on than to redo.
-_REUSE_SIZE, _REUSE_ERROR = 64, 0.02
-
-
-@kernel
-def _solve_shifted(
-    lower: Floats, pivots: Floats, size: int, rhs: Floats, shifts: Floats, error: float, x: Floats
-) -> None:
-    """x = (M + diag(shifts))^-1 rhs, by an iteration that gains a factor `error` each time."""
-    for i in range(size):
-        x[i] = 0.0
-    left = 1.0
-    while left > EPS:
-        for i in range(size):
-            x[i] = rhs[i] - shifts[i] * x[i]
-        ldl.solve(lower, pivots, size, x)
-        left *= error
 
 
 @kernel
@@ -44,11 +28,8 @@ def minimise(
     targets: Floats,
     lengths: Floats,
     gross_lengths: Floats,
-    shares: Floats,
-    response_length: float,
+    unseen_size: float,
     levels: Floats,
-    ridge: float,
-    factored_ridge: float,
     b: Floats,
     signs: Floats,
     lower: Floats,
@@ -56,20 +37,17 @@ def minimise(
     active: Indices,
     size: int,
 ) -> int:
-    """Move b to the minimum, where column j has the lambda levels[j].
+    """Move b to the minimum of b'gram b / 2 - targets'b + sum levels |b|.
 
     Returns the new size of the active set, or -1 if it cycles.
     """
-    width, shift = len(b), ridge - factored_ridge
-    rhs, goal, fitted = np.empty(width), np.empty(width), np.empty(width)
-    shifts, work = np.empty(width), np.empty((2, width))
-    error = abs(shift) / factored_ridge if shift else 0.0
+    width = len(b)
+    goal, fitted, work = np.empty(width), np.empty(width), np.empty((2, width))
     for _ in range(1000 + 50 * width):
         for i in range(size):
-            rhs[i] = targets[active[i]] - levels[active[i]] * signs[active[i]]
-            shifts[i] = shift * shares[active[i]]
-        _solve_shifted(lower, pivots, size, rhs, shifts, error, goal)
-        share, blocking, noise = 1.0, NOWHERE, ROUNDING * response_length
+            goal[i] = targets[active[i]] - levels[active[i]] * signs[active[i]]
+        ldl.solve(lower, pivots, size, goal)
+        share, blocking, noise = 1.0, NOWHERE, ROUNDING * unseen_size
         for i in range(size):
             j = active[i]
             noise += ROUNDING * abs(goal[i]) * lengths[j]
@@ -98,19 +76,27 @@ def minimise(
                     b[j] = 0.0
             return size
         signs[entering] = 1.0 if targets[entering] > fitted[entering] else -1.0
-        ldl.append(lower, pivots, active, size, gram, entering, factored_ridge * shares[entering])
+        ldl.append(lower, pivots, active, size, gram, entering, 0.0)
         size += 1
     return -1
 
 
 @kernel
+def _evaluate(terms: Floats, offset: float, out: Floats) -> None:
+    """out = sum_i offset^i terms[i]."""
+    for j in range(len(out)):
+        out[j] = terms[0, j]
+    power = 1.0
+    for i in range(1, len(terms)):
+        term, power = terms[i], power * offset
+        for j in range(len(out)):
+            out[j] += power * term[j]
+
+
+@kernel
 def descend(
-    gram: Floats,
-    targets: Floats,
-    gross_lengths: Floats,
-    shares: Floats,
-    response_length: float,
-    ridge: float,
+    equations: Equations,
+    ridges: Floats,
     grid: Floats,
     refine: bool,
     max_features: int,
@@ -122,47 +108,44 @@ def descend(
     With `refine`, a step that changes the support by more than one variable is bisected.
     Returns the number of rows filled, the first included, and the reason for stopping.
     """
-    width = len(targets)
+    width, grams = len(ridges), equations.grams
     b, signs, lengths = coefs[0].copy(), np.zeros(width), np.empty(width)
     lower, pivots, active = np.empty((width, width)), np.empty(width), np.empty(width, np.intp)
+    gram, targets, levels = grams[0].copy(), np.empty(width), np.empty(width)
     size = ZERO
     for j in range(width):
-        lengths[j] = np.sqrt(gram[j, j])
+        lengths[j] = np.sqrt(abs(gram[j, j]))
         if b[j]:
             signs[j], active[size] = (1.0 if b[j] > 0 else -1.0), j
             size += 1
 
-    count, factored, pending, levels = 1, -1.0, np.empty(64), np.empty(width)
+    count, pending, finest = 1, np.empty(bisection.DEEPEST), _FINEST_STEP if refine else 1.0
     for grid_point in grid:
-        pending[0], depth, above = grid_point, 1, lambdas[count - 1]
+        pending[0], depth, above = grid_point, ZERO + 1, lambdas[count - 1]
         while depth:
             lam = pending[depth - 1]
-            if size <= _REUSE_SIZE or abs(lam * ridge - factored) > _REUSE_ERROR * factored:
-                factored = lam * ridge
-                for i in range(size):
-                    ldl.append(
-                        lower, pivots, active, i, gram, active[i], factored * shares[active[i]]
-                    )
-            levels[:] = lam
+            _evaluate(equations.targets, lam - equations.center, targets)
+            if len(grams) > 1:
+                _evaluate(grams.reshape(len(grams), -1), lam - equations.center, gram.ravel())
+            for j in range(width):
+                gram[j, j] = (gram if len(grams) > 1 else grams[0])[j, j] + lam * ridges[j]
+                levels[j] = lam
+            for i in range(size):
+                ldl.append(lower, pivots, active, i, gram, active[i], 0.0)
             size = minimise(
-                gram, targets, lengths, gross_lengths, shares, response_length, levels, lam * ridge,
-                factored, b, signs, lower, pivots, active, size,
+                gram, targets, lengths, equations.gross_lengths, equations.unseen_size, levels,
+                b, signs, lower, pivots, active, size,
             )  # fmt: skip
             if size < 0:
                 return count, STUCK
-            changes = nonzero = 0
-            for j in range(width):
-                changes += (b[j] != 0) != (coefs[count - 1, j] != 0)
-                nonzero += b[j] != 0
-            if refine and changes > 1 and lam < above * (1 - _FINEST_STEP):
-                pending[depth] = (above + lam) / 2
-                depth += 1
-                continue
-            depth, above = depth - 1, lam
-            if changes or not depth:
-                lambdas[count] = lam
+            depth, above, is_knot = bisection.settle(
+                pending, depth, above, finest, b, coefs[count - 1]
+            )
+            if is_knot:
+                lambdas[count], nonzero = lam, 0
                 for j in range(width):
                     coefs[count, j] = b[j]
+                    nonzero += b[j] != 0
                 count += 1
                 if nonzero >= max_features:
                     return count, MAX_FEATURES

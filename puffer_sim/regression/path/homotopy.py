@@ -22,6 +22,7 @@ from puffer_sim.regression.jit import (
     kernel,
 )
 from puffer_sim.regression.path import ldl
+from puffer_sim.regression.path.core import Equations
 
 _END, _U, _V = range(3)
 # Each column has at most one boundary ahead. Rows of `ahead`: how far off it is, how fast it nears,
@@ -34,6 +35,7 @@ _LONGEST_STEP = 0.999
 @kernel
 def _solve_line(
     gram: Floats,
+    drifts: Floats,
     pieces: Floats,
     bends: Floats,
     states: Indices,
@@ -48,11 +50,12 @@ def _solve_line(
 ) -> float:
     """Set direction = -db / dlambda and slopes = dcorrelation / dlambda; return their rounding.
 
-    An indefinite matrix factored without pivoting can lose digits, which refinement restores.
+    `drifts` are the targets' own derivatives. An indefinite matrix factored without pivoting can
+    lose digits, which refinement restores.
     """
     noise = 0.0
     for i in range(size):
-        direction[i] = slopes[active[i]] = 0.0
+        direction[i], slopes[active[i]] = 0.0, drifts[active[i]]
     for attempt in range(4):
         is_accurate = attempt > 0
         for i in range(size):
@@ -69,6 +72,8 @@ def _solve_line(
             direction[i] += misfit[i]
             noise += ROUNDING * abs(direction[i]) * lengths[active[i]]
         ldl.multiply(gram, active, size, direction, slopes)
+        for j in range(len(slopes)):
+            slopes[j] += drifts[j]
     return noise
 
 
@@ -195,11 +200,8 @@ def _reach(lower: Floats, active: Indices, size: int, lengths: Floats, work: Flo
 
 @kernel
 def follow(
-    gram: Floats,
-    targets: Floats,
+    equations: Equations,
     indices: Indices,
-    gross_lengths: Floats,
-    response_length: float,
     pieces: Floats,
     bends: Floats,
     max_features: int,
@@ -210,11 +212,11 @@ def follow(
 ) -> tuple[int, int]:
     """Continue from the knot in row 0 of the last three arrays, and fill their later rows.
 
-    `gram` is A'A and `targets` A't for the columns of X numbered `indices`, whose rounding
-    errors go with `gross_lengths`. Returns the number of knots, the first included, and the reason
-    for stopping.
+    The equations, whose Gram matrix must be constant, are for the columns of X numbered `indices`.
+    Returns the number of knots, the first included, and the reason for stopping.
     """
-    width = len(targets)
+    gram, targets, drifts = equations.grams[0], equations.targets[0], equations.targets[1]
+    width, gross_lengths = len(targets), equations.gross_lengths
     lam, b, states = lambdas[0], coefs[0].copy(), knot_states[0].copy()
     lower, pivots, active = np.empty((width, width)), np.empty(width), np.empty(width, np.intp)
     direction, slopes, correlations = np.empty(width), np.empty(width), np.empty(width)
@@ -231,18 +233,18 @@ def follow(
             size += 1
     ldl.multiply(gram, active, size, direction, slopes)
     for j in range(width):
-        correlations[j] = targets[j] - slopes[j]
+        correlations[j] = targets[j] + (lam - equations.center) * drifts[j] - slopes[j]
 
     count, idle, between_knots = 1, 0, False
     while idle < 1000 + 50 * width:
         idle += 1
-        heading, noise = -1.0, ROUNDING * response_length
+        heading, noise = -1.0, ROUNDING * equations.unseen_size
         for i in range(size):
             heading = -heading if pivots[i] < 0 else heading
             noise += ROUNDING * abs(b[active[i]]) * lengths[active[i]]
-        slope_noise = _solve_line(
-            gram, pieces, bends, states, lengths, lower, pivots, active, size, direction, slopes,
-            work[0],
+        slope_noise = ROUNDING * equations.unseen_speed + _solve_line(
+            gram, drifts, pieces, bends, states, lengths, lower, pivots, active, size, direction,
+            slopes, work[0],
         )  # fmt: skip
 
         _look_at_inactive(correlations, slopes, reaches, lam, heading, noise, slope_noise, ahead)

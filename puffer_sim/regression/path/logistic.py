@@ -22,7 +22,7 @@ from puffer_sim.regression.jit import (
     ZERO,
     kernel,
 )
-from puffer_sim.regression.path import elastic_net, ldl, optimality
+from puffer_sim.regression.path import bisection, elastic_net, ldl, optimality
 
 _LEAST_WEIGHT = 1e-12  # keeps the Hessian definite when a row's class is all but certain
 _MOST_STEPS = 20_000  # a concave penalty can creep, where it nearly cancels the loss's curvature
@@ -182,8 +182,8 @@ def _step(
     for slot in range(count):
         targets[slot] = pulls[slot] + _dot(start, model.hessian[slot])
     size = elastic_net.minimise(
-        model.hessian, targets, model.lengths, model.lengths, model.lengths, 0.0, levels, 0.0, 0.0,
-        goal, model.signs, model.lower, model.pivots, model.active, model.counts[_ACTIVE],
+        model.hessian, targets, model.lengths, model.lengths, 0.0, levels, goal, model.signs,
+        model.lower, model.pivots, model.active, model.counts[_ACTIVE],
     )  # fmt: skip
     if size < 0:
         return 0.0
@@ -299,9 +299,10 @@ def descend(
     _move_to(objective, point, coefs[0])
     _reweigh(objective, point, model, lambdas[0])
     is_convex = len(objective.pieces) == 1
-    count, start, pending = 1, np.empty(width), np.empty(64)
+    count, start, pending = 1, np.empty(width), np.empty(bisection.DEEPEST)
+    first, finest = len(objective.ridges), _FINEST_STEP if refine and is_convex else 1.0
     for grid_point in grid:
-        pending[0], depth, above = grid_point, 1, lambdas[count - 1]
+        pending[0], depth, above = grid_point, ZERO + 1, lambdas[count - 1]
         while depth:
             lam = pending[depth - 1]
             if is_convex:
@@ -310,23 +311,18 @@ def descend(
             stop = _solve(objective, point, model, lam, least_loss)
             if stop != MIN_LAMBDA:
                 return count, stop
-            changes = nonzero = 0
-            for j in range(len(objective.ridges), width):
-                changes += (point.coefs[j] != 0) != (coefs[count - 1, j] != 0)
-                nonzero += point.coefs[j] != 0
-            if refine and is_convex and changes > 1 and lam < above * (1 - _FINEST_STEP):
-                pending[depth] = (above + lam) / 2
-                depth += 1
-                continue
-            depth, above = depth - 1, lam
-            if changes or not depth:
+            depth, above, is_knot = bisection.settle(
+                pending, depth, above, finest, point.coefs[first:], coefs[count - 1, first:]
+            )
+            if is_knot:
                 is_separated = _loss(objective, point.fitted) < least_loss
                 # Where a concave penalty has let the classes part, no coefficient is finite.
                 if is_separated and not is_convex:
                     return count, SEPARATED
-                lambdas[count] = lam
+                lambdas[count], nonzero = lam, 0
                 for j in range(width):
                     coefs[count, j] = point.coefs[j]
+                    nonzero += j >= first and point.coefs[j] != 0
                 count += 1
                 if is_separated or nonzero >= max_features:
                     return count, SEPARATED if is_separated else MAX_FEATURES

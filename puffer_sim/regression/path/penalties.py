@@ -91,9 +91,9 @@ class ElasticNet(Penalty):
         """The derivative is lambda (1 + ridge b)."""
         return column_scale * (1 - self.l1_ratio) / (self.l1_ratio * response_scale)
 
-    def grid_ratios(self, is_wide: bool) -> Floats:
+    def grid_ratios(self, n: int, p: int) -> Floats:
         """Each lambda of the grid over the largest."""
-        return (self.min_ratio or (1e-2 if is_wide else 1e-4)) ** np.linspace(0, 1, self.n_lambdas)
+        return (self.min_ratio or (1e-2 if n < p else 1e-4)) ** np.linspace(0, 1, self.n_lambdas)
 
 
 class AdaptiveLasso(Penalty):

@@ -18,7 +18,8 @@ from puffer_sim.regression.path.penalties import (
     Screening,
 )
 from puffer_sim.regression.path.solution import Limits, Solution
-from puffer_sim.regression.path.tracing import ElasticGrid, Homotopy, trace
+from puffer_sim.regression.path.tracers import ElasticGrid, Homotopy
+from puffer_sim.regression.path.tracing import trace
 from puffer_sim.regression.precondition.preconditioners import Preconditioner
 from puffer_sim.regression.precondition.problem import Problem
 
@@ -61,11 +62,16 @@ def solve(problem: Problem, penalty: Penalty, limits: Limits, engine: Engine = "
         return _homotopy(problem, penalty, limits)
     net = as_elastic_net(penalty)
     grid = _grid(problem, net, limits.min_lambda)
-    if engine == "glmnet":
-        solution = glmnet_engine.solve(problem, net, grid, limits)
-    else:
-        solution = trace(problem, ElasticGrid(_ridge(problem, net), grid, net.refine), limits)
-    return _until_glmnet_stops(problem, solution, grid) if net.stop_early else solution
+    finish = _GlmnetStop(grid) if net.stop_early else None
+    if engine == "exact":
+        return trace(problem, ElasticGrid(_ridge(problem, net), grid, net.refine), limits, finish)
+    solution = glmnet_engine.solve(problem, net, grid, limits)
+    if finish:
+        residuals = problem.response - solution.coefs[1:] @ problem.take(solution.indices)
+        explained = 1 - row_lengths(residuals / problem.response_scale) ** 2
+        if taken := finish(solution.lambdas[1:], explained):
+            return solution.until(taken, "min_lambda")
+    return solution
 
 
 def solve_at(problem: Problem, penalty: Penalty, lam: float, engine: Engine) -> Solution:
@@ -133,19 +139,25 @@ def _ridge(problem: Problem, net: ElasticNet) -> float:
 
 
 def _grid(problem: Problem, net: ElasticNet, min_lambda: float) -> Floats:
-    is_wide = problem.data.n_repeated < problem.data.p
-    grid: Floats = np.abs(problem.correlations).max() * net.grid_ratios(is_wide)
+    ratios = net.grid_ratios(problem.data.n_repeated, problem.data.p)
+    grid: Floats = np.abs(problem.correlations).max() * ratios
     return np.append(grid[grid > min_lambda], min_lambda) if min_lambda else grid
 
 
-def _until_glmnet_stops(problem: Problem, solution: Solution, grid: Floats) -> Solution:
-    on_grid = np.flatnonzero(np.isin(solution.lambdas, [*grid, solution.lambdas[0]]))
-    residuals = problem.response - solution.coefs[on_grid] @ problem.take(solution.indices)
-    explained = 1 - row_lengths(residuals / problem.response_scale) ** 2
-    gains = np.diff(explained, prepend=0.0)
-    is_done = (explained > _GLMNET_BEST_FIT) | (gains < _GLMNET_LEAST_GAIN * explained)
-    is_done[: _GLMNET_FEWEST_LAMBDAS - 1] = False
-    return solution.until(on_grid[is_done.argmax()], "min_lambda") if is_done.any() else solution
+class _GlmnetStop:
+    """glmnet's rules for ending a path, applied to the knots on the grid as they come."""
+
+    def __init__(self, grid: Floats) -> None:
+        self._grid, self._explained = grid, [0.0]
+
+    def __call__(self, lambdas: Floats, explained: Floats) -> int:
+        for knot in np.flatnonzero(np.isin(lambdas, self._grid)):
+            fit, gain = explained[knot], explained[knot] - self._explained[-1]
+            self._explained.append(fit)
+            is_done = fit > _GLMNET_BEST_FIT or gain < _GLMNET_LEAST_GAIN * fit
+            if is_done and len(self._explained) >= _GLMNET_FEWEST_LAMBDAS:
+                return int(knot) + 1
+        return 0
 
 
 def _adaptive_lasso(problem: Problem, penalty: AdaptiveLasso, limits: Limits) -> Solution:

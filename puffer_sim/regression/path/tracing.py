@@ -6,13 +6,14 @@ knot before.
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from puffer_sim.regression import jit
 from puffer_sim.regression.arrays import ROUNDING, Floats, Indices
-from puffer_sim.regression.path import elastic_net, homotopy, optimality
+from puffer_sim.regression.path import optimality
 from puffer_sim.regression.path.solution import KKT_LIMIT, Limits, Solution
 from puffer_sim.regression.path.working_set import WorkingSet
 from puffer_sim.regression.precondition.problem import Problem
@@ -29,6 +30,8 @@ _REASONS = {
     jit.SEPARATED: "separable",
 }
 NO_LIMIT = 1 << 60
+# It is shown each new run of lambdas with their R^2, and says how many to end on; 0 goes on.
+Finish = Callable[[Floats, Floats], int]
 
 
 @dataclass(eq=False)
@@ -53,6 +56,13 @@ class Stretch:
         new.coefs[0, :known], new.states[0, :known] = self.coefs[knot], self.states[knot]
         return new
 
+    def narrowed(self, places: Indices, steps: int) -> "Stretch":
+        """The same first knot on some of the columns, with room for at most `steps` more."""
+        new = Stretch.empty(min(len(self.lambdas), steps + 1), len(places))
+        new.lambdas[0] = self.lambdas[0]
+        new.coefs[0], new.states[0] = self.coefs[0, places], self.states[0, places]
+        return new
+
 
 class Tracer(ABC):
     """A kernel and its penalty, whose derivative is `pieces` plus lambda `ridge` |b|."""
@@ -72,38 +82,9 @@ class Tracer(ABC):
         """Fill `stretch`, in which the response and lambda are divided by `unit`."""
 
 
-class Homotopy(Tracer):
-    def __init__(self, pieces: Floats) -> None:
-        self.pieces = pieces
-
-    def advance(
-        self, working: WorkingSet, stretch: Stretch, unit: float, limits: Limits
-    ) -> tuple[int, int]:
-        return homotopy.follow(
-            working.gram, working.targets, working.indices, working.gross_lengths,
-            working.response_length, self.pieces, 1 / working.factors**2,
-            limits.max_features or NO_LIMIT, limits.min_lambda / unit,
-            stretch.lambdas, stretch.coefs, stretch.states,
-        )  # fmt: skip
-
-
-class ElasticGrid(Tracer):
-    def __init__(self, ridge: float, grid: Floats, refine: bool) -> None:
-        self.ridge, self.grid, self.refine = ridge, grid, refine
-
-    def advance(
-        self, working: WorkingSet, stretch: Stretch, unit: float, limits: Limits
-    ) -> tuple[int, int]:
-        grid = self.grid / unit
-        return elastic_net.descend(
-            working.gram, working.targets, working.gross_lengths, 1 / working.factors,
-            working.response_length, self.ridge * unit,
-            grid[grid < stretch.lambdas[0] * (1 - 1e-12)], self.refine,
-            limits.max_features or NO_LIMIT, stretch.lambdas, stretch.coefs,
-        )  # fmt: skip
-
-
-def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
+def trace(
+    problem: Problem, tracer: Tracer, limits: Limits, finish: Finish | None = None
+) -> Solution:
     """The path, with every knot checked against every column. It ends before any that fails."""
     # A power of two brings the response to size 1 without rounding it.
     unit = math.ldexp(1.0, math.frexp(np.abs(problem.response).max())[1])
@@ -143,9 +124,14 @@ def trace(problem: Problem, tracer: Tracer, limits: Limits) -> Solution:
             count, stop = verdict.valid, jit.BUFFER_FULL
             working.grow(verdict)
         else:
-            stride = min(2 * stride, longest_stride)
+            stride = min(2 * stride, max(longest_stride, len(used) // 4))
             if stop == jit.BUFFER_FULL:
                 working.look_ahead(verdict, len(used))
+        if finish and count > 1:
+            # The fall in the RSS is b'(A't + A'r).
+            falls = np.einsum("ij,ij->i", coefs[1:count], working.targets + correlations[1:count])
+            if taken := finish(lambdas[1:count] * unit, falls / working.response_length**2):
+                count, stop = taken + 1, jit.MIN_LAMBDA
         last, residual = count - 1, max(residual, errors[:count].max())
         is_kept = values[1:count].any(axis=0)
         kept.append((lambdas[1:count], working.indices[used[is_kept]], values[1:count, is_kept]))

@@ -53,11 +53,14 @@ class WorkingSet(ABC):
         inside = self.indices[self.n_smooth :]
         if len(inside) == len(self.correlations):
             return Verdict(len(lambdas), self.indices[:0], self.targets[:0])
-        # At lambda = 0 every column sits on its boundary, so more is put down to rounding.
-        noises = np.where(lambdas > 0, 1e-11, 1e-9) * self.response_length
-        noises += 2 * ROUNDING * (np.abs(coefs) @ self.lengths[used])
+        noises = self.noises(lambdas, np.abs(coefs) @ self.lengths[used])
         stretch = self.gross_lengths[self.n_smooth :].sum() / self.problem.Z.lengths[inside].sum()
         return self._judge(used, coefs, Knots(lambdas, noises * stretch, inside))
+
+    def noises(self, lambdas: Floats, sizes: Floats) -> Floats:
+        """The rounding in a correlation of a unit column, at knots whose sum |b| |a| is `sizes`."""
+        # At lambda = 0 every column sits on its boundary, so more is put down to rounding.
+        return np.where(lambdas > 0, 1e-11, 1e-9) * self.response_length + 2 * ROUNDING * sizes
 
     def grow(self, verdict: Verdict) -> None:
         """Add columns that broke the path, and those that look likely to."""

@@ -13,6 +13,7 @@ from puffer_sim.regression.path.path import Model, Path
 from puffer_sim.regression.path.penalties import ElasticNet
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.path.solvers import as_elastic_net
+from puffer_sim.regression.precondition.problem import Problem
 from puffer_sim.regression.select.fit import PathFit
 
 # glmnet's steps on wide data, continued as far as it goes on tall data.
@@ -38,22 +39,22 @@ class Trainee(NamedTuple):
         penalized, *refitted = (
             each @ entries + self.fit.intercepts(columns, each)[:, None] for each in ends
         )
-        errors = np.empty((len(penalized), len(mixes)))
+        errors, loss = np.empty((len(penalized), len(mixes))), self._loss()
         with np.errstate(over="ignore", invalid="ignore"):
             for column, mix in enumerate(mixes):
                 fitted = penalized if mix == 1 else mix * penalized + (1 - mix) * refitted[0]
-                errors[:, column] = self._loss(fitted) / len(rows)
+                errors[:, column] = loss(fitted) / len(rows)
         return np.where(np.isnan(errors), np.inf, errors)
 
-    def _loss(self, fitted: Floats) -> Floats:
-        """The log loss, or the sum of squares in units of y's spread."""
+    def _loss(self) -> Callable[[Floats], Floats]:
+        """The log loss of rows of fitted values, or their sum of squares in units of y's spread."""
         y, space = self.judge.y, self.judge.predictors.space(True)
         roots = space.roots[self.rows]
         if self.fit.family == "binomial":
             signs = np.where(y[self.rows] == self.fit.data.y.max(), 1.0, -1.0)
-            return log_losses(fitted * signs) @ (roots / space.spread) ** 2
+            return lambda fitted: log_losses(fitted * signs) @ (roots / space.spread) ** 2
         unit = np.abs(space.embed(y[None])).max() or 1.0
-        return row_lengths((fitted - y[self.rows]) * (roots / unit)) ** 2
+        return lambda fitted: row_lengths((fitted - y[self.rows]) * (roots / unit)) ** 2
 
 
 Trainees = Callable[[], Iterable[Trainee]]
@@ -101,9 +102,7 @@ class Lambdas(Axis):
     def __init__(self, fit: PathFit, most: int | None) -> None:
         penalty, ratios = fit.method.penalty, _RATIOS
         if isinstance(penalty, ElasticNet) or fit.family == "binomial":
-            ratios = as_elastic_net(penalty).grid_ratios(
-                fit.data.predictors.n_repeated < fit.data.p
-            )
+            ratios = as_elastic_net(penalty).grid_ratios(fit.data.predictors.n_repeated, fit.data.p)
         self._grid, self._most = fit.trace(Limits(max_features=0)).lambdas[0] * ratios, most
         self.n_places = len(ratios)
 
@@ -179,9 +178,8 @@ def _lambda_scale(part: PathFit, whole: PathFit) -> float:
     """
 
     def stiffness(fit: PathFit) -> float:
-        Z = fit.data.standardized(fit.method.fit_intercept, fit.method.standardize).Z
-        length = float(np.linalg.norm(Z.lengths)) / max(Z.n_varying, 1) ** 0.5 or 1.0
-        gain = fit.solved_problem.column_scale / length
-        return gain**2 * Z.space.spread ** (1 if fit.method.standardize else 2)
+        data = fit.data.standardized(fit.method.fit_intercept, fit.method.standardize)
+        gain = fit.solved_problem.column_scale / Problem(data).column_scale
+        return gain**2 * data.Z.space.spread ** (1 if fit.method.standardize else 2)
 
     return stiffness(part) / stiffness(whole)

@@ -52,8 +52,7 @@ class PathMethod(Method):
     def _can_be_solved(self) -> Self:
         try:
             require_solvable(self.penalty, self.preconditioner, self.engine, self.family)
-            if self.family == "binomial" and getattr(self.selector, "precondition", "") == "once":
-                raise InputError("a binary response cannot be transformed once, before folding")
+            self.selector.require_family(self.family)
         except InputError as error:
             key = "family" if self.family == "binomial" else "engine"
             raise invalid((key,), str(error)) from None

@@ -12,6 +12,7 @@ from puffer_sim.regression.component import Component
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.path import Model
 from puffer_sim.regression.path.solution import Limits
+from puffer_sim.regression.path.solvers import Family
 from puffer_sim.regression.select.fit import PathFit, Tuning
 
 
@@ -27,6 +28,9 @@ class Selector(Component):
     def size_cap(self, data: Data) -> int | None:
         """The largest model that it considers, if it might have preferred a larger one."""
         return self.limits(data).max_features
+
+    def require_family(self, family: Family) -> None:
+        """Raise InputError if it cannot choose for this kind of response."""
 
     def tune(self, fit: PathFit) -> Tuning | None:
         """The path and the estimate at once, from a selector that must follow other paths first."""

@@ -13,6 +13,7 @@ from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.path import Model
 from puffer_sim.regression.path.penalties import ForwardStepwise
+from puffer_sim.regression.path.solvers import Family
 from puffer_sim.regression.precondition.preconditioners import NoPreconditioner
 from puffer_sim.regression.select.candidates import Lambdas, Sizes, Trainee, Trainees, relaxed
 from puffer_sim.regression.select.fit import PathFit, Tuning
@@ -95,6 +96,10 @@ class CrossValidation(_Tuned):
     one_se: bool = True
     precondition: Literal["each_fold", "once"] = "each_fold"
     seed: int = Field(0, ge=0)
+
+    def require_family(self, family: Family) -> None:
+        if family == "binomial" and self.precondition == "once":
+            raise InputError("a binary response cannot be transformed once, before folding")
 
     def allowance(self, best_errors: Floats) -> float:
         return float(self.one_se * best_errors.std(ddof=1) / self.folds**0.5)

@@ -83,3 +83,16 @@ def test_each_limit_ends_a_path_at_the_first_knot_to_reach_it(penalty, tiny_core
     for lam in whole.lambdas[1:25] * 1.0001:
         path = fit_path(X, y, penalty=penalty, min_lambda=lam)
         assert path.lambdas[-1] <= lam * (1 + 1e-12) < path.lambdas[-2]
+
+
+@pytest.mark.parametrize("refine", [False, True])
+@pytest.mark.parametrize("shape", [(150, 3000), (400, 300), (3000, 40)])
+def test_stop_early_ends_where_glmnets_rules_say(shape, refine):
+    X, y, _ = equicorrelated(3, *shape, s=20)
+    net = {"kind": "enet", "min_ratio": 1e-5, "refine": False}
+    whole = fit_path(X, y, penalty=net)
+    misfits = ((y - whole.intercepts[:, None] - whole.coefs @ X.T) ** 2).mean(axis=1)
+    explained = 1 - misfits / y.var()
+    is_done = (explained > 0.999) | (np.diff(explained, prepend=0) < 1e-5 * explained)
+    path = fit_path(X, y, penalty={**net, "refine": refine, "stop_early": True})
+    assert path.lambdas[-1] == whole.lambdas[4 + is_done[4:].argmax()] > whole.lambdas[-1]

@@ -1,6 +1,8 @@
 """X as a NumPy array or memory map of any real type, in either order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import iadd
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +11,12 @@ from numpy.typing import NDArray
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.matrix import streaming
 from puffer_sim.regression.matrix.storage import Storage
+from puffer_sim.regression.matrix.threads import shared
 
 # Below this many entries a copy in doubles is cheaper than compiling for another type.
 _COPY_LIMIT = 1 << 20
 _MOST_STREAMED = 12  # with more vectors than this, BLAS is faster
+_Pass = Callable[[NDArray[Any], Floats, Floats, Floats], None]
 
 
 class DenseStorage(Storage):
@@ -43,12 +47,28 @@ class DenseStorage(Storage):
         return self.array[index].astype(float)
 
     def moments(self, center: Floats, roots: Floats, vector: Floats) -> Floats:
-        out = np.zeros((3, len(center)))
-        if self.array.flags.c_contiguous:
-            streaming.moments_by_row(self.array, center, roots, vector, out)
-        else:
-            streaming.moments_by_column(self.array.T, center, roots, vector, out)
-        return out
+        passes = streaming.moments_by_row, streaming.moments_by_column
+        return self._stream(*passes, center, np.array([roots, vector]), 3)
+
+    def _stream(
+        self, by_row: _Pass, by_column: _Pass, center: Floats, vectors: Floats, height: int
+    ) -> Floats:
+        """`height` sums down each column. Each thread takes a contiguous share of X."""
+        X, (n, p) = self.array, self.shape
+
+        def on_rows(rows: slice) -> Floats:
+            out = np.zeros((height, p))
+            by_row(X[rows], center, np.ascontiguousarray(vectors[:, rows]), out)
+            return out
+
+        def on_columns(columns: slice) -> Floats:
+            out = np.empty((height, len(center[columns])))
+            by_column(X.T[columns], center[columns], vectors, out)
+            return out
+
+        if X.flags.c_contiguous:
+            return reduce(iadd, shared(on_rows, n, X.size))
+        return np.hstack(shared(on_columns, p, X.size))
 
     def take(self, indices: Indices, center: Floats, scale: Floats) -> Floats:
         if self.array.flags.c_contiguous:
@@ -63,12 +83,8 @@ class DenseStorage(Storage):
         if count <= _MOST_STREAMED:
             padded = np.zeros((count + -count % streaming.GROUP, n))
             padded[:count] = vectors
-            out = np.zeros((len(padded), p))
-            if self.array.flags.c_contiguous:
-                streaming.products_by_row(self.array, center, padded, out)
-            else:
-                streaming.products_by_column(self.array.T, center, padded, out)
-            return out[:count]
+            passes = streaming.products_by_row, streaming.products_by_column
+            return self._stream(*passes, center, padded, len(padded))[:count]
         if has_small_means and self.array.dtype == np.float64:
             out = vectors @ self.array
             if center.any():

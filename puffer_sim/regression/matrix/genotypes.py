@@ -63,10 +63,10 @@ class GenotypeStorage(Storage):
         return taken
 
     def moments(self, center: Floats, roots: Floats, vector: Floats) -> Floats:
-        out = np.zeros((3, len(center)))
+        out, vectors = np.zeros((3, len(center))), np.array([roots, vector])
         for columns, strip in self._strips(center):
             own = np.zeros((3, len(strip)))
-            streaming.moments_by_column(strip, np.zeros(len(strip)), roots, vector, own)
+            streaming.moments_by_column(strip, np.zeros(len(strip)), vectors, own)
             out[:, columns] = own
         return out
 

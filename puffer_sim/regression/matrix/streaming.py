@@ -11,52 +11,58 @@ import numpy as np
 from numpy.typing import NDArray
 
 from puffer_sim.regression.arrays import Floats, Indices
-from puffer_sim.regression.jit import kernel
+from puffer_sim.regression.jit import ZERO, kernel
 
 GROUP = 4  # vectors that share one load of X
 _STRIP = 4096  # columns whose running sums stay in cache
 
 
 @kernel
-def _four_rows(X: NDArray[Any], i: int, start: int, stop: int) -> tuple[NDArray[Any], ...]:
-    """Parts of rows i to i + 3. Past the end, the last row stands in, to be given weight zero."""
-    last = len(X) - 1
-    second, third, fourth = X[min(i + 1, last)], X[min(i + 2, last)], X[min(i + 3, last)]
-    return X[i][start:stop], second[start:stop], third[start:stop], fourth[start:stop]
+def _four_rows(i: int, n: int) -> tuple[int, int, int, int]:
+    """Row i of each quarter of n rows. Past the end, the last stands in, to be given weight zero.
+
+    Rows that lie far apart are four steady streams, which the processor fetches ahead. Neighbouring
+    short rows are not, and take three times as long.
+    """
+    quarter = (n + 3) // 4
+    return i, min(i + quarter, n - 1), min(i + 2 * quarter, n - 1), min(i + 3 * quarter, n - 1)
 
 
 @kernel
-def _four_entries(v: Floats, i: int) -> tuple[float, float, float, float]:
-    n = len(v)
-    second, third = v[i + 1] if i + 1 < n else 0.0, v[i + 2] if i + 2 < n else 0.0
-    return v[i], second, third, v[i + 3] if i + 3 < n else 0.0
+def _four_entries(V: Floats, m: int, i: int) -> tuple[float, float, float, float]:
+    """The weights in V[m] for those rows."""
+    n = V.shape[1]
+    quarter = (n + 3) // 4
+    second = V[m, i + quarter] if i + quarter < n else 0.0
+    third = V[m, i + 2 * quarter] if i + 2 * quarter < n else 0.0
+    return V[m, i], second, third, V[m, i + 3 * quarter] if i + 3 * quarter < n else 0.0
 
 
 @kernel
-def moments_by_row(X: NDArray[Any], shift: Floats, roots: Floats, v: Floats, out: Floats) -> None:
-    """Add roots'x, x'x and v'x to the rows of `out`, for each column x of roots * (X - shift)."""
+def moments_by_row(X: NDArray[Any], shift: Floats, V: Floats, out: Floats) -> None:
+    """Add r'x, x'x and v'x to the rows of `out`, for each column x of r * (X - shift).
+
+    The rows of V are r and v.
+    """
     n, p = X.shape
     for start in range(0, p, _STRIP):
-        stop = min(start + _STRIP, p)
-        middle = shift[start:stop]
-        total, square, cross = out[0][start:stop], out[1][start:stop], out[2][start:stop]
-        for i in range(0, n, 4):
-            x0, x1, x2, x3 = _four_rows(X, i, start, stop)
-            r0, r1, r2, r3 = _four_entries(roots, i)
-            v0, v1, v2, v3 = _four_entries(v, i)
-            for j in range(len(middle)):
-                mean = middle[j]
-                a, b = (x0[j] - mean) * r0, (x1[j] - mean) * r1
-                c, d = (x2[j] - mean) * r2, (x3[j] - mean) * r3
-                total[j] += a * r0 + b * r1 + c * r2 + d * r3
-                square[j] += a * a + b * b + c * c + d * d
-                cross[j] += a * v0 + b * v1 + c * v2 + d * v3
+        for i in range((n + 3) // 4):
+            i0, i1, i2, i3 = _four_rows(i, n)
+            r0, r1, r2, r3 = _four_entries(V, ZERO, i)
+            v0, v1, v2, v3 = _four_entries(V, ZERO + 1, i)
+            # An unsigned index cannot count from the end, which lets the loop use vector units.
+            for j in range(np.uintp(start), np.uintp(min(start + _STRIP, p))):
+                mean = shift[j]
+                a, b = (X[i0, j] - mean) * r0, (X[i1, j] - mean) * r1
+                c, d = (X[i2, j] - mean) * r2, (X[i3, j] - mean) * r3
+                out[0, j] += a * r0 + b * r1 + c * r2 + d * r3
+                out[1, j] += a * a + b * b + c * c + d * d
+                out[2, j] += a * v0 + b * v1 + c * v2 + d * v3
 
 
 @kernel
-def moments_by_column(
-    Xt: NDArray[Any], shift: Floats, roots: Floats, v: Floats, out: Floats
-) -> None:
+def moments_by_column(Xt: NDArray[Any], shift: Floats, V: Floats, out: Floats) -> None:
+    roots, v = V[0], V[1]
     for j in range(len(Xt)):
         column, offset = Xt[j], shift[j]
         total = square = cross = 0.0
@@ -73,23 +79,20 @@ def products_by_row(X: NDArray[Any], center: Floats, V: Floats, out: Floats) -> 
     """Add V (X - center) to `out`. V has a multiple of GROUP rows."""
     n, p = X.shape
     for start in range(0, p, _STRIP):
-        stop = min(start + _STRIP, p)
-        middle = center[start:stop]
-        for i in range(0, n, 4):
-            x0, x1, x2, x3 = _four_rows(X, i, start, stop)
+        for i in range((n + 3) // 4):
+            i0, i1, i2, i3 = _four_rows(i, n)
             for m in range(0, len(V), GROUP):
-                s0, s1, s2, s3 = _four_entries(V[m], i)
-                t0, t1, t2, t3 = _four_entries(V[m + 1], i)
-                u0, u1, u2, u3 = _four_entries(V[m + 2], i)
-                v0, v1, v2, v3 = _four_entries(V[m + 3], i)
-                first, second, third, fourth = _four_rows(out, m, start, stop)
-                for j in range(len(middle)):
-                    mean = middle[j]
-                    a, b, c, d = x0[j] - mean, x1[j] - mean, x2[j] - mean, x3[j] - mean
-                    first[j] += a * s0 + b * s1 + c * s2 + d * s3
-                    second[j] += a * t0 + b * t1 + c * t2 + d * t3
-                    third[j] += a * u0 + b * u1 + c * u2 + d * u3
-                    fourth[j] += a * v0 + b * v1 + c * v2 + d * v3
+                s0, s1, s2, s3 = _four_entries(V, m, i)
+                t0, t1, t2, t3 = _four_entries(V, m + 1, i)
+                u0, u1, u2, u3 = _four_entries(V, m + 2, i)
+                v0, v1, v2, v3 = _four_entries(V, m + 3, i)
+                for j in range(np.uintp(start), np.uintp(min(start + _STRIP, p))):
+                    mean = center[j]
+                    a, b, c, d = X[i0, j] - mean, X[i1, j] - mean, X[i2, j] - mean, X[i3, j] - mean
+                    out[m, j] += a * s0 + b * s1 + c * s2 + d * s3
+                    out[m + 1, j] += a * t0 + b * t1 + c * t2 + d * t3
+                    out[m + 2, j] += a * u0 + b * u1 + c * u2 + d * u3
+                    out[m + 3, j] += a * v0 + b * v1 + c * v2 + d * v3
 
 
 @kernel

@@ -178,7 +178,7 @@ class LogisticGrid(Tracer):
         self.pieces, self.ridge, self._grid = pieces, ridge, grid
         self._refine, self._share = refine, _SATURATED * saturates
 
-    def start(self, problem: Problem, unit: float) -> WorkingSet:
+    def start(self, problem: Problem, unit: float, limits: Limits) -> WorkingSet:
         assert isinstance(problem, BinomialProblem)
         return _BinomialColumns(problem)
 

@@ -43,23 +43,16 @@ def violations(
 
 
 @kernel
-def excess(
-    estimates: Floats,
-    lambdas: Floats,
-    errors: Floats,
-    noises: Floats,
-    weights: Floats,
-    spans: Floats,
-    lengths: Floats,
-) -> Floats:
-    """max over k of (|a_j'r_k| - lambda_k) weights[k], at most, for each column j.
+def excess(estimates: Floats, bounds: Floats, spans: Floats, lengths: Floats) -> Floats:
+    """max over k of |a_j'r_k| - lambda_k, at most, for each column j.
 
-    An estimate is off by at most errors[k] spans[j]; noises[k] lengths[j] is forgiven as rounding.
+    The rows of `bounds` are lambda, an error and a noise for each k. An estimate is off by at most
+    error spans[j], and noise lengths[j] is forgiven as rounding.
     """
-    largest = np.full(len(spans), -np.inf)
+    largest = np.full(len(spans), -np.inf, estimates.dtype)
     for k in range(len(estimates)):
-        row, lam, error, noise, weight = estimates[k], lambdas[k], errors[k], noises[k], weights[k]
+        row, lam, error, noise = estimates[k], bounds[0, k], bounds[1, k], bounds[2, k]
         for j in range(len(spans)):
-            value = (abs(row[j]) + error * spans[j] - noise * lengths[j] - lam) * weight
+            value = abs(row[j]) + error * spans[j] - noise * lengths[j] - lam
             largest[j] = value if value > largest[j] else largest[j]
     return largest

@@ -6,6 +6,7 @@ doubt are computed in full, so the verdict is that of the complete check.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -16,7 +17,8 @@ from puffer_sim.regression.matrix.streaming import GROUP
 from puffer_sim.regression.path import optimality
 
 # How loose the bound may be, in standard deviations of a correlation, at each try.
-_SLACKS = (2.0, 0.3, 0.02)
+_SLACKS = (1.0, 0.2, 0.02)
+_SINGLE_EPS = float(np.finfo(np.float32).eps)
 _FEWEST_ENTRIES = 1 << 17  # on a smaller X, one plain product is quicker
 _FEWEST_SUSPECTS = 64  # checking fewer in full saves nothing
 _STRIP_ENTRIES = 1 << 16  # of estimates, so that they stay in cache
@@ -40,12 +42,10 @@ class Knots:
     noises: Floats  # the rounding error in a correlation, for a column of Z of length 1
     inside: Indices
 
-    def excess(self, estimates: Floats, errors: Floats, spans: Floats, lengths: Floats) -> Floats:
-        """For each column, a bound on its largest |correlation| / lambda - 1."""
-        weights = 1 / np.maximum(self.lambdas, 1e-3 * self.lambdas.max() or 1.0)
-        return optimality.excess(
-            estimates, self.lambdas, errors, self.noises, weights, spans, lengths
-        )
+    @cached_property
+    def weights(self) -> Floats:
+        """1 / lambda, kept finite. They put all knots' correlations on one scale."""
+        return 1 / np.maximum(self.lambdas, 1e-3 * self.lambdas.max() or 1.0)
 
     def first_failure(self, correlations: Floats, lengths: Floats) -> tuple[int, Indices]:
         """The first row of exact correlations that exceeds lambda, and its columns that do.
@@ -67,7 +67,8 @@ class Knots:
 
     def judge(self, correlations: Floats, lengths: Floats) -> Verdict:
         """The verdict from the exact correlations of every column."""
-        scores = self.excess(correlations, np.zeros(len(correlations)), lengths, lengths)
+        bounds = np.array([self.lambdas, 0 * self.noises, self.noises]) * self.weights
+        scores = optimality.excess(correlations * self.weights[:, None], bounds, lengths, lengths)
         scores[self.inside] = -np.inf
         suspects = np.flatnonzero(scores > 0)
         valid, violators = self.first_failure(correlations[:, suspects], lengths[suspects])
@@ -135,7 +136,9 @@ class _Directions:
         factor, order, rank, _ = lapack.dpstrf(shapes @ shapes.T, tol=1e-12)
         self._ordered, self._unspanned = shapes[order[:rank] - 1], factor.diagonal()[:rank]
         self._directions = np.empty((0, residuals.shape[1]))
-        self._products = np.empty((0, Z.shape[1]))
+        # Z is measured in this unit, to keep it within the range of single precision.
+        self._unit = Z.lengths.max() or 1.0
+        self._products, self._spanned = np.empty((0, Z.shape[1]), np.float32), np.zeros(Z.shape[1])
 
     def tighten(self, slack: float) -> bool:
         """Add directions until little is left of any residual; say whether any were needed."""
@@ -144,24 +147,34 @@ class _Directions:
         rank = min(needed + -needed % GROUP, len(self._ordered), n)
         if rank > known:
             added = np.linalg.qr(self._ordered[:rank].T)[0].T[known:]
-            products = self._Z.inner(added)
-            self._products = np.vstack([self._products, products]) if known else products
+            products = self._Z.inner(added / self._unit)
+            self._spanned += np.einsum("ij,ij->j", products, products)
+            self._products = np.vstack([self._products, products], dtype=np.float32)
             self._directions = np.vstack([self._directions, added])
         return rank > known
 
     def excess(self, knots: Knots, count: int) -> Floats:
-        residuals, lengths = self._residuals[:count], self._Z.lengths
+        """For each column, a bound on |correlation| / lambda - 1 at the first `count` knots.
+
+        It is found in single precision, which is twice as fast, and allows for that rounding.
+        """
+        residuals, lengths = self._residuals[:count], self._Z.lengths / self._unit
         coordinates = residuals @ self._directions.T
-        errors = (
-            row_lengths(residuals - coordinates @ self._directions) + 1e-13 * self._sizes[:count]
-        )
+        errors = row_lengths(residuals - coordinates @ self._directions)
+        rounding = _SINGLE_EPS * (len(self._directions) + 8) * self._sizes[:count]
+        scales = knots.weights[:count] * self._unit
+        levels = knots.lambdas[:count] * knots.weights[:count]
+        bounds = np.array([levels, errors * scales, (knots.noises[:count] - rounding) * scales])
         # The margin covers the cancellation in a column that the directions nearly span.
-        squares = (1 + 1e-9) * lengths**2 - np.einsum("ij,ij->j", self._products, self._products)
-        spans = np.sqrt(np.maximum(squares, 0.0))
+        spans = np.sqrt(np.maximum((1 + 1e-9) * lengths**2 - self._spanned, 0.0))
+        coordinates, bounds, spans, lengths = (
+            each.astype(np.float32)
+            for each in (coordinates * scales[:, None], bounds, spans, lengths)
+        )
         excess, step = np.empty(len(lengths)), max(_STRIP_ENTRIES // count, 256)
         for start in range(0, len(lengths), step):
             strip = slice(start, start + step)
             estimates = coordinates @ self._products[:, strip]
-            excess[strip] = knots.excess(estimates, errors, spans[strip], lengths[strip])
+            excess[strip] = optimality.excess(estimates, bounds, spans[strip], lengths[strip])
         excess[knots.inside] = -np.inf
         return excess

@@ -19,6 +19,11 @@ class Limits:
     min_lambda: float = 0.0
     max_steps: int | None = None
 
+    def expected_size(self, n: int, p: int) -> int:
+        """The most variables that the path may reach; 0 if that depends on the data."""
+        most = min(self.max_features or p, self.max_steps or p, n, p)
+        return 0 if self.min_lambda and not self.max_features else most
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:

@@ -19,7 +19,7 @@ from puffer_sim.regression.path.working_set import WorkingSet
 from puffer_sim.regression.precondition.problem import Problem
 
 # Knots between checks. A check costs a pass over X, and a failed one wastes the knots after it.
-_FIRST_STRIDE, _LONGEST_STRIDE = 64, 256
+_SHORTEST_STRIDE, _FIRST_STRIDE, _LONGEST_STRIDE = 32, 64, 256
 _CHECK_ENTRIES = 1 << 23  # 64 MiB of correlations
 _REASONS = {
     jit.COMPLETE: "complete",
@@ -72,8 +72,9 @@ class Tracer(ABC):
     is_homogeneous = True  # whether the solution scales with the response and lambda
     first_stride, longest_stride = _FIRST_STRIDE, _LONGEST_STRIDE
 
-    def start(self, problem: Problem, unit: float) -> WorkingSet:
-        return WorkingSet.start(problem, problem.response / unit, problem.correlations / unit)
+    def start(self, problem: Problem, unit: float, limits: Limits) -> WorkingSet:
+        scaled = problem.response / unit, problem.correlations / unit
+        return WorkingSet.start(problem, *scaled, limits.expected_size(*problem.Z.shape))
 
     @abstractmethod
     def advance(
@@ -89,7 +90,7 @@ def trace(
     # A power of two brings the response to size 1 without rounding it.
     unit = math.ldexp(1.0, math.frexp(np.abs(problem.response).max())[1])
     unit = unit if tracer.is_homogeneous else 1.0
-    working = tracer.start(problem, unit)
+    working = tracer.start(problem, unit, limits)
     smooth, first_coefs = working.n_smooth, working.first_coefs()
     rounding = ROUNDING * working.response_length * working.gross_lengths
     if not (np.abs(working.targets) > rounding).any():
@@ -123,13 +124,15 @@ def trace(
         elif verdict.valid < count:
             count, stop = verdict.valid, jit.BUFFER_FULL
             working.grow(verdict)
+            stride = min(max(2 * count, _SHORTEST_STRIDE), stride)
         else:
             stride = min(2 * stride, max(longest_stride, len(used) // 4))
             if stop == jit.BUFFER_FULL:
                 working.look_ahead(verdict, len(used))
         if finish and count > 1:
             # The fall in the RSS is b'(A't + A'r).
-            falls = np.einsum("ij,ij->i", coefs[1:count], working.targets + correlations[1:count])
+            pulls = working.targets[used] + correlations[1:count, used]
+            falls = np.einsum("ij,ij->i", values[1:count], pulls)
             if taken := finish(lambdas[1:count] * unit, falls / working.response_length**2):
                 count, stop = taken + 1, jit.MIN_LAMBDA
         last, residual = count - 1, max(residual, errors[:count].max())

@@ -11,6 +11,7 @@ from puffer_sim.regression.precondition.problem import Problem
 _WHOLE_GRAM_COST = 2e7  # n p^2 up to which no working set beats taking every column
 # BLAS makes a whole Gram matrix in about the time of this share of its rows, a few at a time.
 _WHOLE_GRAM_SHARE = 0.2
+_TALL_FOR_SHORT_PATH = 8  # n / p below which a few passes over X cost less than its rows of A'A
 _USUAL_ROWS = 56  # those that a path to 40 variables needs
 _CACHE_BYTES = 1 << 25  # a common size for the last level of cache
 
@@ -32,10 +33,13 @@ class WorkingSet(ABC):
         self._kept = np.empty((0, 0))  # a row for each column, and room to grow
 
     @staticmethod
-    def start(problem: Problem, response: Floats, correlations: Floats) -> "WorkingSet":
+    def start(problem: Problem, response: Floats, correlations: Floats, size: int) -> "WorkingSet":
+        """The set on which to begin a path that may reach `size` variables."""
         n, p = problem.Z.shape
         is_small = n * p * p <= _WHOLE_GRAM_COST
-        by_rows = 2 * p <= n and problem.has_safe_cross_products and not is_small
+        is_short = 0 < size < _WHOLE_GRAM_SHARE * p
+        is_tall = n >= (_TALL_FOR_SHORT_PATH if is_short else 2) * p
+        by_rows = is_tall and problem.has_safe_cross_products and not is_small
         working = (GramRows if by_rows else StoredColumns)(problem, response, correlations)
         working.add(largest(np.abs(correlations), p if is_small else working.batch))
         return working
@@ -111,7 +115,7 @@ class StoredColumns(WorkingSet):
     def batch(self) -> int:
         # Their Gram matrix then costs about as much as one pass over X.
         size = 2.5 * len(self.correlations) ** 0.5
-        return int(min(size, 160 if len(self.indices) else 400))
+        return int(min(size, 128 if len(self.indices) else 256))
 
     def add(self, indices: Indices) -> None:
         added = self.problem.take(indices)

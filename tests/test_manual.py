@@ -20,6 +20,17 @@ from puffer_sim import fit_path
 ROOT = Path(__file__).parents[1]
 
 
+def words_of(output):
+    """Digits depend on the libraries, but what is read and chosen must not."""
+    return re.sub(r"[-\d.%<>\s]+", " ", output).strip()
+
+
+def anchors_of(page):
+    text = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
 @pytest.mark.parametrize(
     "page", ["README.md", "docs/tutorial.md", "docs/python-api.md", "docs/your-data.md"]
 )
@@ -34,18 +45,23 @@ def test_the_examples_run(page, command, write):
             if f"`python {named[1]}`" in (ROOT / page).read_text("utf-8"):
                 subprocess.run([sys.executable, named[1]], check=True)
         elif language == "text":
-            # Digits depend on the libraries, but what is read and chosen must not.
-            shown, found = (re.sub(r"[-\d.%<>\s]+", " ", each) for each in (code, printed))
-            assert shown.strip() in found
+            assert words_of(code) in words_of(printed)
         elif language == "python":
             script.append(code)
         else:
-            for line in code.splitlines():
-                program, *arguments = shlex.split(line, comments=True)
-                if program != "make":
-                    printed = command(*arguments).stdout
-                    assert printed
+            lines = [shlex.split(line, comments=True) for line in code.splitlines()]
+            outputs = [command(*words[1:]).stdout for words in lines if words[0] != "make"]
+            assert all(outputs)
+            printed = "".join(outputs)
     subprocess.run([sys.executable, write("script.py", "\n".join(script))], check=True)
+
+
+def test_explain_prints_what_the_manual_shows(command):
+    page = (ROOT / "docs/figures.md").read_text("utf-8")
+    line, shown = re.search(
+        r"```sh\npuffer-sim (explain .*)\n```\s+```text\n([^`]*)", page
+    ).groups()
+    assert words_of(shown) == words_of(command(*line.split()).stdout)
 
 
 def test_generated_references_are_current():
@@ -55,9 +71,11 @@ def test_generated_references_are_current():
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), ROOT / "reference/README.md"]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "reference/README.md"]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+            linked = page.parent / target if target else page
+            assert linked.exists(), f"{page.name}: {target}"
+            assert not anchor or anchor in anchors_of(linked), f"{page.name}: {target}#{anchor}"
 
 
 def test_the_conversions_to_scikit_learn():

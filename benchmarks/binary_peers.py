@@ -1,11 +1,12 @@
-"""The classifier's peers, with the same cap on size."""
+"""The classifier's peers."""
 
 from typing import NamedTuple
 
 import fastsparsegams
 import numpy as np
 from abess import LogisticRegression as Abess
-from selection_peers import cap, in_r, l0learn, timed
+from r_session import in_r
+from selection_peers import cap, l0learn, safe_size, timed
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
@@ -17,28 +18,24 @@ class Answer(NamedTuple):
     log_odds: np.ndarray | None = None  # on the test rows
 
 
-def most(X):
-    """No design has half as many effects, and larger models separate the classes."""
-    return min(cap(X), 60)
-
-
-def glmnet(X, y, test_X):
+def glmnet(X, y, beta, test_X):
     """It chooses by the one-standard-error rule, and predicts from the best lambda."""
     seconds, numbers = in_r("binomial", X, y, cap(X))
     simple, best = np.reshape(numbers, (2, -1))
     return Answer(simple[1:] != 0, seconds, best[0] + test_X @ best[1:])
 
 
-def abess(X, y, test_X):
-    search, chosen = Abess(support_size=range(most(X) + 1), ic_type="ebic"), X.std(axis=0) > 0
+def abess(X, y, beta, test_X):
+    search = Abess(support_size=range(safe_size(X, beta) + 1), ic_type="ebic")
+    chosen = X.std(axis=0) > 0
     model, seconds = timed(lambda: search.fit(X[:, chosen], y))
     chosen[chosen] = model.coef_ != 0
     return Answer(chosen, seconds)
 
 
-def l0learn_ebic(X, y, test_X):
-    options = {"loss": "Logistic", "max_support_size": most(X)}
-    (n, p), (_, masks, seconds) = X.shape, l0learn(fastsparsegams.fit, X, 2 * y - 1, **options)
+def l0learn_ebic(X, y, beta, test_X):
+    n, p = X.shape
+    _, masks, seconds = l0learn(fastsparsegams.fit, X, 2 * y - 1, beta, loss="Logistic")
 
     def ebic(mask):
         fitted = np.full(n, y.mean())

@@ -10,7 +10,7 @@ from pathlib import Path
 from time import perf_counter
 
 import numpy as np
-from timing import fastest, simulated, table
+from timing import Measured, fastest, simulated, table
 
 from puffer_sim import load_results
 from puffer_sim.report.figures import draw
@@ -19,6 +19,22 @@ from puffer_sim.study.run.backends import usable_cores
 
 FIGURES = [f"fig{number}" for number in range(1, 8)]
 SIZES = {"small": (80, 30), "large": (200, 20_000)}
+STUDIES = ("fig1", "fig4")
+CALLS = (
+    "fit_path(X, y)",
+    "precondition(X, y)",
+    "irrepresentable(X, beta, 'puffer')",
+    "PufferRegressor().fit(X, y)",
+    "PufferClassifier().fit(X, y > 0)",
+    "run_study(study, out=f'results/{study}')",
+    "load_results(f'results/{study}').summary",
+    "plot_study(f'results/{study}')",
+)
+FIRST_CALLS = {
+    "`run fig1`": "run fig1 --out first",
+    "`fit`": "fit small.csv --response y",
+    "`fit`, two classes,": "fit small-01.csv --response y",
+}
 TINY = """
 data: {n: 10, p: 3, signal: {s: 1}}
 methods: {lasso: {fit_intercept: false, standardize: false}}
@@ -65,7 +81,11 @@ def figures_section():
     rows = [
         [k, f"{times[k]:.1f}", f"{floors[k]:.2g}", f"{times[k] / floors[k]:,.1f}"] for k in times
     ]
-    return table(["Figure", "Seconds", "Floor", "Ratio"], rows)
+    return Measured(
+        table(["Figure", "Seconds", "Floor", "Ratio"], rows),
+        f"all seven in {times['all seven']:.0f} s, which is"
+        f" {times['all seven'] / floors['all seven']:.1f} times the unavoidable arithmetic",
+    )
 
 
 def runner_section():
@@ -95,10 +115,10 @@ def _drawing_seconds(folder):
     return fastest(lambda: draw(results, "png", "pdf"))[0]
 
 
-def _script(call, n, p):
+def _script(call, n, p, study):
     lines = [
         f"import numpy as np; from puffer_sim import {call.split('(')[0]}",
-        f"X = np.random.default_rng(0).normal(size=({n}, {p}))",
+        f"X = np.random.default_rng(0).normal(size=({n}, {p})); study = '{study}'",
         "y = X[:, :5].sum(1) + X[::-1, 9]; beta = np.eye(1, X.shape[1])[0]",
     ]
     return ["-c", "; ".join([*lines, call])]
@@ -106,27 +126,27 @@ def _script(call, n, p):
 
 def _jobs():
     """For each command, its arguments on a small input and perhaps a large one."""
-    studies, jobs = ("fig1", "fig4"), {}
+    jobs = {}
     for command in ("--help", "list", "init fig1", "schema"):
         jobs[f"`{command}`"] = [command.split()]
-    for command in ("run --dry-run", "plot", "check", "status", "report"):
-        jobs[f"`{command}`"] = [[*command.split(), each] for each in studies]
+    for command in ("run --dry-run", "plot", "check", "status", "report", "explain"):
+        jobs[f"`{command}`"] = [[*command.split(), each] for each in STUDIES]
     jobs["`replay`"] = [
         ["replay", "fig1", "--where", "sd=1"],
         ["replay", "fig4", "--where", "p=32768", "--where", "rho=0.85"],
     ]
-    jobs["`merge`"] = [["merge", f"results/{each}", "--out", f"m{each}"] for each in studies]
-    jobs["`compare`"] = [["compare", *[f"results/{each}/summary.csv"] * 2] for each in studies]
+    jobs["`merge`"] = [["merge", f"results/{each}", "--out", f"m{each}"] for each in STUDIES]
+    jobs["`compare`"] = [["compare", *[f"results/{each}/summary.csv"] * 2] for each in STUDIES]
     for command in ("fit", "fit --stability", "diagnose"):
         jobs[f"`{command}`"] = [
             [*command.split(), f"{size}.csv", "--response", "y"] for size in SIZES
         ]
-    for call in (
-        "fit_path(X, y)",
-        "irrepresentable(X, beta, 'puffer')",
-        "PufferRegressor().fit(X, y)",
-    ):
-        jobs[f"a script with `{call}`"] = [_script(call, *shape) for shape in SIZES.values()]
+    jobs["`fit`, two classes"] = [["fit", f"{size}-01.csv", "--response", "y"] for size in SIZES]
+    jobs["`fit --out`"] = [["fit", f"{k}.csv", "--response", "y", "--out", k] for k in SIZES]
+    jobs["`predict`"] = [["predict", size, f"{size}.csv"] for size in SIZES]
+    for call in CALLS:
+        inputs = zip(SIZES.values(), STUDIES, strict=True)
+        jobs[f"a script with `{call}`"] = [_script(call, *shape, study) for shape, study in inputs]
     return jobs
 
 
@@ -135,13 +155,13 @@ def commands_section():
         for name, shape in SIZES.items():
             X, y = simulated(*shape, 0.5, s=5)
             header = ",".join(["y", *(f"x{j}" for j in range(shape[1]))])
-            np.savetxt(
-                f"{name}.csv", np.column_stack([y, X]), "%.8g", ",", header=header, comments=""
-            )
-        seconds("run", "fig1", "fig4")
+            for file, response in ((f"{name}.csv", y), (f"{name}-01.csv", y > 0)):
+                np.savetxt(file, np.c_[response, X], "%.8g", ",", header=header, comments="")
+        seconds("run", *STUDIES)
         rows = [
             [k, *(f"{seconds(*each):.2f}" for each in both), ""][:3] for k, both in _jobs().items()
         ]
-        cold = seconds("fit", "small.csv", "--response", "y", env={"NUMBA_CACHE_DIR": "cold"})
-    rows.append(["the first `fit` after installing, which compiles", f"{cold:.2f}", ""])
+        for name, arguments in FIRST_CALLS.items():
+            cold = seconds(*arguments.split(), env={"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=".")})
+            rows.append([f"{name} just after installing, which compiles", f"{cold:.2f}", ""])
     return table(["Command", "Small, s", "Large, s"], rows)

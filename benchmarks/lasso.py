@@ -1,6 +1,7 @@
 """The exact Lasso path beside scikit-learn's lars_path, which must find the same knots."""
 
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,18 @@ from matplotlib.figure import Figure
 from selection_designs import real_design
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import lars_path
-from timing import RAW, fastest, ms, peak_bytes, simulated, table
+from timing import (
+    RAW,
+    SEEDS,
+    Measured,
+    fastest,
+    ms,
+    peak_bytes,
+    simulated,
+    span,
+    standardized,
+    table,
+)
 
 from puffer_sim import fit_path
 from puffer_sim.report.style import BLUE, GREY, house_style, plain_numbers, render
@@ -17,14 +29,7 @@ SHAPES = [
     (100, 300), (400, 400), (1000, 1000), (2000, 500), (5000, 200), (50_000, 100), (100_000, 300),
     (250, 32768), (500, 200_000),
 ]  # fmt: skip
-SEEDS = (101, 102, 103)
 PLOT = Path(__file__).parents[1] / "docs/performance.png"
-
-
-def standardized(X, y):
-    Z = X - X.mean(axis=0)
-    Z /= np.sqrt(np.einsum("ij,ij->j", Z, Z))
-    return Z, y - y.mean()
 
 
 def race(X, y, options, prepare=lambda X, y: (X, y)):
@@ -51,14 +56,19 @@ def section():
     for n, p in SHAPES:
         for rho in (0.1, 0.85):
             races = np.median([_each_way(*simulated(n, p, rho, seed)) for seed in SEEDS], axis=0)
-            ratios.setdefault(f"{n:,}\nx {p:,}", []).extend(races[:, 1])
+            ratios.setdefault((n, p), []).extend(races[:, 1])
             rows.append([f"{n:,} x {p:,}", rho, *map(_cell, races)])
-    whole = [race(*simulated(500, 500, 0.1, seed), {**RAW, "max_features": None}) for seed in SEEDS]
-    rows.append(["500 x 500, the whole path", 0.1, _cell(np.median(whole, axis=0)), "", ""])
     races = _each_way(real_design("diabetes"), load_diabetes().target)
     rows.append(["442 x 55, diabetes with interactions", "real", *map(_cell, races)])
     _plot(ratios)
-    return table(["n x p", "rho", "C order", "Fortran order", "Defaults"], rows)
+    wide, square, tall = (
+        span([each for (n, p), each in ratios.items() if low < n / p <= high])
+        for low, high in pairwise([0, 0.1, 4, np.inf])
+    )
+    return Measured(
+        table(["n x p", "rho", "C order", "Fortran order", "Defaults"], rows),
+        f"{wide} times the speed of `lars_path` on wide data, {square} near square, {tall} on tall",
+    )
 
 
 def _cell(result):
@@ -72,7 +82,7 @@ def _plot(ratios):
         for place, values in enumerate(ratios.values()):
             panel.semilogy(place + np.linspace(-0.15, 0.15, len(values)), values, "o", color=BLUE)
         panel.axhline(1, color=GREY, linestyle="--")
-        panel.set_xticks(range(len(ratios)), ratios)
+        panel.set_xticks(range(len(ratios)), [f"{n:,}\nx {p:,}" for n, p in ratios])
         panel.set_yticks([1, 2, 5, 10, 20])
         plain_numbers(panel.yaxis)
         panel.set(ylabel="Times faster than lars_path", title="The Lasso path to 40 variables")
@@ -89,11 +99,15 @@ def puffer_section():
         ours, ratio = race(X, y, {"preconditioner": "puffer", **RAW}, by_eigenvectors)
         return ours, ratio, ours / fastest(lambda: X @ X.T, 0.3)[0]
 
-    rows = []
+    rows, ratios = [], []
     for n, p in [(100, 300), (250, 32768), (500, 200_000)]:
         found = np.median([measure(*simulated(n, p, 0.5, seed)) for seed in SEEDS], axis=0)
         rows.append([f"{n:,} x {p:,}", _cell(found), f"{found[2]:.1f}"])
-    return table(["n x p", "Puffer Lasso", "Over one Gram matrix"], rows)
+        ratios.append(found[1])
+    return Measured(
+        table(["n x p", "Puffer Lasso", "Over one Gram matrix"], rows),
+        f"{span(ratios)} times the speed of `eigh` and `lars_path`, on data with p > n",
+    )
 
 
 def scaling_section():

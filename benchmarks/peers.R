@@ -35,17 +35,30 @@ by_binomial <- function(X, y, cap) {
   c(fit$seconds, sapply(c("lambda.1se", "lambda.min"), function(s) as.vector(coef(fit$value, s))))
 }
 
-# The settings are the tolerance and then the lambdas. The results are the places of the nonzero
-# coefficients, counted through each lambda's intercept and columns in turn, and then their values.
-by_logistic_path <- function(X, y, settings) {
-  job <- function() {
-    control <- list(thresh = settings[1], maxit = 1e8)
-    glmnet(X, y, "binomial", lambda = settings[-1], standardize = FALSE, control = control)
+# The settings are the Lasso's share of the penalty, the tolerance and then the lambdas. The results
+# are the number of lambdas reached, the places of the nonzero coefficients, counted through each
+# lambda's intercept and columns in turn, and then their values.
+path_of <- function(family) {
+  function(X, y, settings) {
+    job <- function() {
+      control <- list(thresh = settings[2], maxit = 1e8)
+      glmnet(
+        X, y, family,
+        alpha = settings[1], lambda = settings[-(1:2)], standardize = FALSE, control = control
+      )
+    }
+    fit <- timed(job)
+    seconds <- if (fit$seconds > 1) fit$seconds else min(replicate(3, timed(job)$seconds))
+    coefs <- as.matrix(coef(fit$value))
+    c(seconds, ncol(coefs), which(coefs != 0), coefs[coefs != 0])
   }
-  fit <- timed(job)
-  seconds <- if (fit$seconds > 1) fit$seconds else min(replicate(3, timed(job)$seconds))
-  coefs <- as.matrix(coef(fit$value))
-  c(seconds, which(coefs != 0), coefs[coefs != 0])
+}
+by_gaussian_path <- path_of("gaussian")
+by_binomial_path <- path_of("binomial")
+
+# The results are the lambdas that glmnet chooses for itself.
+by_own_lambdas <- function(X, y, mix) {
+  c(0, glmnet(X, y, alpha = mix, standardize = FALSE)$lambda)
 }
 
 input <- file("stdin", "r")

@@ -1,8 +1,11 @@
 """Every penalty beside the grid solvers, over the same range of lambda.
 
-All get columns that are already standardised, and run at their default tolerances. The KKT residual
-of a peer's answer, in our formula, shows that it solved the same problem, and how well.
+All get columns that are already standardised, and the peers run at their default tolerances. One
+function computes both sides' KKT residuals, which show that they solved one problem, and how well.
 """
+
+from functools import partial
+from itertools import product
 
 import adelie
 import celer
@@ -10,16 +13,29 @@ import glmnet
 import numpy as np
 import pycasso
 import skglm
-from lasso import standardized
 from skglm.datafits import Quadratic
 from skglm.penalties import SCAD, MCPenalty
 from skglm.solvers import AndersonCD
 from sklearn.linear_model import enet_path
-from timing import RAW, fastest, ms, simulated, table
+from timing import (
+    RAW,
+    SEEDS,
+    Measured,
+    as_for_glmnet,
+    commonest,
+    fastest,
+    kkt_residual,
+    ms,
+    simulated,
+    span,
+    table,
+)
 
 from puffer_sim import fit_path
 
 GAMMA = 3.7
+SHAPES = [(100, 300), (1000, 1000), (250, 32768), (20_000, 300)]
+TRIALS = (10, 30, 60)  # a peer that is behind on so few of the 100 lambdas is not given the rest
 
 # Each takes columns and a response of mean square 1, and alphas = lambdas / n.
 
@@ -66,58 +82,63 @@ CONVEX = {"glmnet": by_glmnet, "adelie": by_adelie, "celer": by_celer, "scikit-l
 CONCAVE = {"pycasso": by_pycasso, "skglm": by_skglm}
 
 
-def kkt_residual(X, y, alphas, coefs, penalty):
+def error_of(X, y, alphas, coefs, penalty):
+    """The elastic net's is for a mix of 0.5."""
     coefs = coefs.toarray() if hasattr(coefs, "toarray") else np.asarray(coefs)
     alpha, size = alphas[: len(coefs), None], np.abs(coefs)
     if penalty in ("lasso", "enet"):
-        slope = alpha * (1 + (penalty == "enet") * size)
+        slopes = alpha * (1 + (penalty == "enet") * size)
     elif penalty == "mcp":
-        slope = np.maximum(alpha - size / GAMMA, 0)
+        slopes = np.maximum(alpha - size / GAMMA, 0)
     else:
-        slope = np.clip((GAMMA * alpha - size) / (GAMMA - 1), 0, alpha)
-    gradient = (y - coefs @ X.T) @ X / len(y)
-    errors = np.where(size, np.abs(gradient - np.sign(coefs) * slope), np.abs(gradient) - alpha)
-    return errors.max() / alphas[0]
+        slopes = np.clip((GAMMA * alpha - size) / (GAMMA - 1), 0, alpha)
+    return kkt_residual((y - coefs @ X.T) @ X / len(y), coefs, alpha[:, 0], slopes)
+
+
+def fastest_peer(X, y, alphas, penalty):
+    """Its seconds, its name and its coefficients."""
+    peers, setting = CONCAVE, penalty
+    if penalty in ("lasso", "enet"):
+        peers, setting = CONVEX, 1.0 if penalty == "lasso" else 0.5
+    best = np.inf, None, None
+    for name, peer in peers.items():
+        trials = (partial(peer, X, y, alphas[:count], setting) for count in TRIALS)
+        if best[1] is None or all(fastest(trial, 0)[0] < best[0] for trial in trials):
+            seconds, coefs = fastest(partial(peer, X, y, alphas, setting), 0.2)
+            best = min(best, (seconds, name, coefs), key=lambda each: each[0])
+    return best
 
 
 def race(X, y, penalty):
+    """The peer's name; our seconds, the ratio, both residuals, and whether our path wandered."""
     path = fit_path(X, y, penalty=penalty, max_features=40, **RAW)
     wanders, ratio = path.stop_reason == "max_steps", path.lambdas.min() / path.lambdas[0]
     grid = {"kind": "enet", "min_ratio": ratio, "refine": False}
     options = {"penalty": grid} if penalty == "enet" else {"penalty": penalty, "max_features": 40}
-    ours, path = fastest(lambda: fit_path(X, y, **options, **RAW))
-    alphas = path.lambdas[0] / len(y) * np.geomspace(1, ratio, 500 if wanders else 100)
-    peers, setting = CONCAVE, penalty
-    if penalty in ("lasso", "enet"):
-        peers, setting = CONVEX, 1.0 if penalty == "lasso" else 0.5
-    found = {name: fastest(lambda f=f: f(X, y, alphas, setting)) for name, f in peers.items()}
-    best = min(found, key=lambda name: found[name][0])
-    theirs, coefs = found[best]
-    residual = kkt_residual(X, y, alphas, coefs, penalty)
-    assert residual < 0.05, f"{best} solved another problem"
-    return [
-        f"{ms(ours)}{'*' * wanders}",
-        f"{best}, {ms(theirs)}",
-        f"**{theirs / ours:.1f}x**",
-        f"{path.kkt_residual / path.lambdas[0]:.0e}, {residual:.0e}",
-    ]
+    ours, path = fastest(lambda: fit_path(X, y, **options, **RAW), 0.2)
+    alphas = path.lambdas[0] / len(y) * np.geomspace(1, ratio, 100)
+    theirs, name, coefs = fastest_peer(X, y, alphas, penalty)
+    our_error = error_of(X, y, path.lambdas / len(y), path.coefs, penalty)
+    their_error = error_of(X, y, alphas, coefs, penalty)
+    assert their_error < 0.05, f"{name} solved another problem"
+    return name, [ours, theirs / ours, our_error, their_error, wanders]
 
 
 def section():
-    rows = []
-    for n, p in [(100, 300), (1000, 1000), (250, 32768), (20_000, 300)]:
-        for rho in (0.1, 0.85):
-            X, y = standardized(*simulated(n, p, rho))
-            X, y = np.asfortranarray(X * n**0.5), y / y.std()
-            for penalty in ("lasso", "enet", "scad", "mcp"):
-                rows.append([f"{n:,} x {p:,}", rho, penalty, *race(X, y, penalty)])
-    header = [
-        "n x p",
-        "rho",
-        "Penalty",
-        "Ours, ms",
-        "Fastest peer, ms",
-        "Ratio",
-        "KKT: ours, theirs",
-    ]
-    return table(header, rows)
+    rows, ratios = [], []
+    for (n, p), rho in product(SHAPES, (0.1, 0.85)):
+        draws = [as_for_glmnet(*simulated(n, p, rho, seed)) for seed in SEEDS]
+        for penalty in ("lasso", "enet", "scad", "mcp"):
+            names, found = zip(*(race(*each, penalty) for each in draws), strict=True)
+            ours, ratio, our_error, their_error, wanders = np.median(found, axis=0)
+            ratios.append(ratio)
+            rows.append([
+                f"{n:,} x {p:,}", rho, penalty, ms(ours) + "\\*" * int(wanders), commonest(names),
+                f"**{ratio:.1f}x**", f"{our_error:.0e}, {their_error:.0e}",
+            ])  # fmt: skip
+    header = ["n x p", "rho", "Penalty", "Ours, ms", "Fastest peer", "Ratio", "KKT: ours, theirs"]
+    return Measured(
+        table(header, rows),
+        f"a median of {np.median(ratios):.1f} times the speed of the fastest grid solver,"
+        f" and from {span(ratios)}",
+    )

@@ -7,15 +7,19 @@ import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from time import perf_counter
 
 from threadpoolctl import threadpool_info, threadpool_limits
 
 sys.path.append(str(Path(__file__).parents[1] / "docs"))
-from generate import fill
+from generate import DOCS, fill
 
 SECTIONS = {
     "lasso": "lasso.section",
     "puffer": "lasso.puffer_section",
+    "whole": "whole.lasso_section",
+    "elastic-net": "whole.elastic_net_section",
+    "cores": "cores.section",
     "sketched": "sketched.section",
     "sparse": "sparse.section",
     "scaling": "lasso.scaling_section",
@@ -38,6 +42,19 @@ SECTIONS = {
     "runner": "commands.runner_section",
     "commands": "commands.commands_section",
 }
+# The sections that have a line in the summary, and the link that begins it.
+HEADLINES = {
+    "lasso": "[Lasso to 40 variables](#the-lasso-path)",
+    "puffer": "[Puffer Lasso](#puffer)",
+    "whole": "[Whole Lasso path](#whole-paths)",
+    "elastic-net": "[Whole elastic net](#the-elastic-net-on-glmnets-lambdas)",
+    "penalties": "[All four penalties](#every-penalty-against-the-grid-solvers)",
+    "logistic": "[Logistic Lasso](#the-logistic-lasso-path)",
+    "selection": "[Default estimator](#selection-by-the-default-estimator)",
+    "estimator": "[Its speed](#its-speed)",
+    "classifier": "[Classifier](#the-classifier)",
+    "figures": "[The paper's figures](#the-papers-figures)",
+}
 PACKAGES = ["numpy", "scipy", "numba", "scikit-learn"]
 PEERS = ["python-glmnet", "adelie", "celer", "pycasso", "skglm", "abess", "fastsparsegams"]
 
@@ -55,12 +72,26 @@ def machine():
     )
 
 
+def summary_with(name, headline):
+    """The summary as it stands, with this section's line renewed."""
+    lines = (DOCS / "performance.md").read_text("utf-8").splitlines()
+    lines.insert(0, f"- {HEADLINES[name]}: {headline}.")
+    found = (
+        next((line for line in lines if line.startswith(f"- {link}: ")), None)
+        for link in HEADLINES.values()
+    )
+    return "\n".join(filter(None, found))
+
+
 def measure(name):
     module, function = SECTIONS[name].split(".")
-    section = getattr(importlib.import_module(module), function)
+    section, start = getattr(importlib.import_module(module), function), perf_counter()
     with threadpool_limits(1):
         text = section()
-    print(f"\n{name}\n{text}", flush=True)
+    if name in HEADLINES:
+        text, headline = text
+        fill("performance.md", "summary", summary_with(name, headline))
+    print(f"\n{name}, in {perf_counter() - start:.0f} s\n{text}", flush=True)
     fill("performance.md", name, text)
 
 

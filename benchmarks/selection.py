@@ -1,12 +1,13 @@
 """The default estimator beside its peers: errors, honesty about doubt, and time."""
 
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from selection_designs import GROUPS, NULL, ROUGH
 from selection_peers import PEERS, Answer, timed
-from timing import fastest, ms, peak_bytes, table
+from timing import Measured, fastest, ms, on_all_cores, peak_bytes, span, table
 
 from puffer_sim import PufferRegressor
 from puffer_sim.regression.data import Data
@@ -47,16 +48,33 @@ class Score(NamedTuple):
         return self.false_positives + self.false_negatives
 
 
+def score_draw(group, name, seed):
+    """A row for each method."""
+    X, y, beta = GROUPS[group][name].draw(seed)
+    rows = np.full((len(METHODS), 3), np.nan)
+    for row, (method, fit) in zip(rows, METHODS.items(), strict=True):
+        if (method, group) not in LEFT_OUT:
+            chosen, _, inclusion = fit(X, y, beta)
+            brier = np.nan if inclusion is None else np.sum((inclusion - (beta != 0)) ** 2)
+            row[:] = np.sum(chosen > (beta != 0)), np.sum(chosen < (beta != 0)), brier
+    return rows
+
+
+def mean_by_design(job, groups, seeds):
+    """The mean of job(group, name, seed) over the seeds, for each (group, name)."""
+    designs = [(group, name) for group, cases in groups.items() for name in cases]
+    found = np.array(on_all_cores(job, [(*each, seed) for each in designs for seed in seeds]))
+    means = found.reshape(len(designs), len(seeds), *found.shape[1:]).mean(axis=1)
+    return dict(zip(designs, means, strict=True))
+
+
 @cache
+def _scores():
+    return mean_by_design(score_draw, GROUPS, SEEDS)
+
+
 def score(method, group, name):
-    if (method, group) in LEFT_OUT:
-        return Score(np.nan, np.nan, np.nan)
-    rows = []
-    for X, y, beta in map(GROUPS[group][name].draw, SEEDS):
-        chosen, _, inclusion = METHODS[method](X, y, beta)
-        brier = np.nan if inclusion is None else np.sum((inclusion - (beta != 0)) ** 2)
-        rows.append([np.sum(chosen > (beta != 0)), np.sum(chosen < (beta != 0)), brier])
-    return Score(*np.mean(rows, axis=0))
+    return Score(*_scores()[group, name][list(METHODS).index(method)])
 
 
 def total(method, group, only_held_out=False):
@@ -92,32 +110,53 @@ def section():
         "Brier score, rough": lambda method: total(method, "rough").brier,
     }
     rows = [[method, *(cell(each(method)) for each in columns.values())] for method in METHODS]
-    return f"{table(['Method', *columns], rows)}\n\n{by_design()}"
+    best = {group: np.nanmin([total(peer, group).errors for peer in PEERS]) for group in GROUPS}
+    verdicts = (
+        f"{total(OURS, group).errors:.0f} to {best[group]:.0f} on {len(cases)} {group}"
+        for group, cases in GROUPS.items()
+    )
+    return Measured(
+        f"{table(['Method', *columns], rows)}\n\n{by_design()}",
+        f"our errors to the best peer's: {', '.join(verdicts)} designs",
+    )
 
 
 def speed_section():
     ours(*ROUGH["outliers"].draw(0))  # so that no timing includes compiling
-    rows = []
+    rows, over_glmnet = [], []
     for group, cases in GROUPS.items():
         methods = [m for m in (OURS, "glmnet", "susieR") if (m, group) not in LEFT_OUT]
-        draws = (case.draw(SEEDS[0]) for case in cases.values())
-        seconds = np.array([[METHODS[m](*draw).seconds for m in methods] for draw in draws])
+        seconds = np.median([
+            [[METHODS[m](*draw).seconds for m in methods] for draw in map(case.draw, SEEDS[:3])]
+            for case in cases.values()
+        ], axis=1)  # fmt: skip
         ratios = (seconds[:, 1:] / seconds[:, :1]).T
-        spans = [f"**{np.median(r):.1f}x** ({r.min():.1f} to {r.max():.1f})" for r in ratios]
-        rows.append([group, ms(np.median(seconds[:, 0])), *spans, ""][:4])
-    return table(["Designs", "Our ms", "cv.glmnet over ours", "susieR over ours"], rows)
+        over_glmnet += list(ratios[0])
+        rows.append([group, ms(np.median(seconds[:, 0])), *map(median_and_span, ratios), ""][:4])
+    return Measured(
+        table(["Designs", "Our ms", "cv.glmnet over ours", "susieR over ours"], rows),
+        f"a median of {np.median(over_glmnet):.1f} times the speed of ten-fold glmnet on those"
+        f" designs, and from {span(over_glmnet)}",
+    )
+
+
+def median_and_span(ratios):
+    return f"**{np.median(ratios):.1f}x** ({span(ratios)})"
 
 
 def null_section():
     return null_table(PufferRegressor, NULL)
 
 
+def is_empty(estimator, case, seed):
+    return not estimator().fit(*case.draw(seed)[:2]).support_.any()
+
+
 def null_table(estimator, cases):
     rows = []
     for name, case in cases.items():
-        draws = (case.draw(seed)[:2] for seed in NULL_SEEDS)
-        is_empty = [not estimator().fit(X, y).support_.any() for X, y in draws]
-        rows.append([label(name, case), f"{case.n} x {case.p}", np.mean(is_empty)])
+        found = on_all_cores(is_empty, [(estimator, case, seed) for seed in NULL_SEEDS])
+        rows.append([label(name, case), f"{case.n} x {case.p}", np.mean(found)])
     rows.append(["**mean**", "", np.mean([row[2] for row in rows])])
     return table(["Design", "n x p", "Empty model"], [[*row[:2], f"{row[2]:.1%}"] for row in rows])
 
@@ -126,20 +165,27 @@ def doubt_section():
     return doubt_table(PufferRegressor, GROUPS, DOUBT_SEEDS)
 
 
+def doubt_of(estimator, case, seed):
+    """The probabilities and the truth; whether each set and interval holds; the false share."""
+    X, y, beta, *_ = case.draw(seed)
+    model, listed = estimator().fit(X, y), estimator(fdr=0.1).fit(X, y)
+    (low, high), effects = model.intervals_[model.support_].T, beta[model.support_]
+    return (
+        model.inclusion_,
+        beta != 0,
+        [beta[each].any() for each in model.credible_sets_],
+        (low <= effects) & (effects <= high),
+        [np.sum(beta[listed.support_] == 0) / max(listed.support_.sum(), 1)],
+    )
+
+
 def doubt_table(estimator, groups, seeds):
     """For each group of designs, what was stated beside what was true."""
     rows, fifths = [], np.linspace(0, 1, 6)
     for group, cases in groups.items():
-        stated, true, covered, held, false_shares = [], [], [], [], []
-        for X, y, beta, *_ in (case.draw(seed) for case in cases.values() for seed in seeds):
-            model, listed = estimator().fit(X, y), estimator(fdr=0.1).fit(X, y)
-            stated += list(model.inclusion_)
-            true += list(beta != 0)
-            covered += [beta[each].any() for each in model.credible_sets_]
-            (low, high), effects = model.intervals_[model.support_].T, beta[model.support_]
-            held += list((low <= effects) & (effects <= high))
-            false_shares.append(np.sum(beta[listed.support_] == 0) / max(listed.support_.sum(), 1))
-        stated, true, fifth = np.array(stated), np.array(true), np.digitize(stated, fifths[1:-1])
+        found = on_all_cores(doubt_of, product([estimator], cases.values(), seeds))
+        stated, true, covered, held, false_shares = map(np.concatenate, zip(*found, strict=True))
+        fifth = np.digitize(stated, fifths[1:-1])
         pairs = (
             f"{stated[fifth == k].mean():.2f}, {true[fifth == k].mean():.2f}" for k in range(5)
         )

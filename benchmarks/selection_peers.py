@@ -1,17 +1,13 @@
-"""The default estimator's peers, each tuned as its authors advise, with the same cap on size."""
+"""The default estimator's peers, each tuned as its authors advise."""
 
-import os
-import subprocess
-import tempfile
 import warnings
-from functools import cache
-from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
 import fastsparsegams
 import numpy as np
 from abess import LinearRegression
+from r_session import in_r
 from sklearn.preprocessing import scale
 
 
@@ -25,6 +21,11 @@ def cap(X):
     return min(len(X) // 2, np.count_nonzero(X.std(axis=0)))
 
 
+def safe_size(X, beta):
+    """Best-subset searches are slow at large sizes, so they are told a bound that can only help."""
+    return min(max(2 * np.count_nonzero(beta), 20), cap(X))
+
+
 def timed(job):
     start = perf_counter()
     with warnings.catch_warnings():
@@ -34,18 +35,18 @@ def timed(job):
 
 
 def abess(X, y, beta):
-    search = LinearRegression(support_size=range(cap(X) + 1), ic_type="ebic")
+    search = LinearRegression(support_size=range(safe_size(X, beta) + 1), ic_type="ebic")
     chosen = X.std(axis=0) > 0
     model, seconds = timed(lambda: search.fit(X[:, chosen], y))
     chosen[chosen] = model.coef_ != 0
     return Answer(chosen, seconds)
 
 
-def l0learn(fit, X, y, **more):
+def l0learn(fit, X, y, beta, **more):
     """The L0L2 penalty with local swaps: every model along its paths, as masks."""
     varying = X.std(axis=0) > 0
     options = {"penalty": "L0L2", "algorithm": "CDPSI", "num_gamma": 5, "gamma_max": 0.1}
-    options |= {"max_support_size": cap(X), **more}
+    options |= {"max_support_size": safe_size(X, beta), **more}
     model, seconds = timed(lambda: fit(scale(X[:, varying]), y, **options))
     found = np.hstack([each.toarray() for each in model.coeffs]).T != 0
     masks = np.zeros((len(found), X.shape[1]), bool)
@@ -54,13 +55,13 @@ def l0learn(fit, X, y, **more):
 
 
 def l0learn_cv(X, y, beta):
-    model, masks, seconds = l0learn(fastsparsegams.cvfit, X, y, num_folds=5)
+    model, masks, seconds = l0learn(fastsparsegams.cvfit, X, y, beta, num_folds=5)
     return Answer(masks[np.concatenate(model.cv_means).argmin()], seconds)
 
 
 def l0learn_ebic(X, y, beta):
     """Its authors advise cross-validation, but extended BIC often selects better."""
-    (n, p), (_, masks, seconds) = X.shape, l0learn(fastsparsegams.fit, X, y)
+    (n, p), (_, masks, seconds) = X.shape, l0learn(fastsparsegams.fit, X, y, beta)
 
     def ebic(mask):
         columns = np.column_stack([np.ones(n), X[:, mask]])
@@ -70,21 +71,6 @@ def l0learn_ebic(X, y, beta):
     return Answer(min((mask for mask in masks if mask.sum() <= cap(X)), key=ebic), seconds)
 
 
-@cache
-def _r_session():
-    line = [os.environ.get("RSCRIPT", "Rscript"), Path(__file__).with_name("peers.R")]
-    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    return subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, text=True)
-
-
-def in_r(method, X, y, *settings):
-    with tempfile.NamedTemporaryFile() as file:
-        np.vstack([y, X.T]).tofile(file.name)
-        print(method, file.name, *X.shape, *settings, file=_r_session().stdin, flush=True)
-        seconds, *numbers = map(float, _r_session().stdout.readline().split())
-    return seconds, numbers
-
-
 def _answer_in_r(method, X, y, most):
     seconds, numbers = in_r(method, X, y, most)
     chosen, *rest = np.reshape(numbers, (-1, X.shape[1]))
@@ -92,7 +78,7 @@ def _answer_in_r(method, X, y, most):
 
 
 def susie(X, y, beta):
-    """It needs a bound on the number of effects, so it alone is told a safe one."""
+    """It needs a bound on the number of effects, and is told a safe one."""
     return _answer_in_r("susie", X, y, min(max(10, int(1.5 * np.count_nonzero(beta))), cap(X)))
 
 

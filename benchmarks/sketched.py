@@ -27,7 +27,8 @@ def section():
             for place, kind in enumerate(KINDS):
                 seconds[seed, place], path = fastest(
                     lambda d=data, k=kind: fit_path(d.X, d.y, preconditioner=k, max_features=40),
-                    0.5,
+                    budget=0,
+                    patience=0.5,
                 )
                 missed[seed, place] = 20 - np.count_nonzero(path.model(-1).support < 20)
         _, puffer, sketched = np.median(seconds, axis=0)

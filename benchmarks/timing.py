@@ -3,18 +3,31 @@
 import tracemalloc
 import warnings
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from puffer_sim import Design
 
 RAW = {"fit_intercept": False, "standardize": False}
+SEEDS = (101, 102, 103)  # a time is the median over these draws
 
 
-def fastest(job, budget=1.0):
-    """The best time of up to 20 runs after a first one, and the result. A slow job runs once."""
+class Measured(NamedTuple):
+    """A section's table, and its line in the summary."""
+
+    table: str
+    headline: str
+
+
+def fastest(job, budget=1.0, patience=5.0):
+    """The best time of the runs that fit in the budget, at most 21, and the result.
+
+    The first may have warmed a cache, so there is a second unless it outlasts the patience.
+    """
     times = []
-    while len(times) < 21 and (sum(times) < budget or (len(times) == 1 and times[0] < 5)):
+    while len(times) < 21 and (sum(times) <= budget or (len(times) == 1 and times[0] < patience)):
         start = perf_counter()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -39,6 +52,24 @@ def simulated(n, p, rho, seed=101, s=20):
     return X, 3 * X[:, :s].sum(axis=1) + rng.standard_normal(n)
 
 
+def standardized(X, y):
+    """Centred, with columns of length 1."""
+    Z = X - X.mean(axis=0)
+    Z /= np.sqrt(np.einsum("ij,ij->j", Z, Z))
+    return Z, y - y.mean()
+
+
+def as_for_glmnet(X, y):
+    """Centred, with mean squares of 1, and in the order of memory that the grid solvers like."""
+    X, y = standardized(X, y)
+    return np.asfortranarray(X * len(X) ** 0.5), y / y.std()
+
+
+def on_all_cores(job, arguments):
+    """For work that is not timed."""
+    return Parallel(-1)(delayed(job)(*each) for each in arguments)
+
+
 def kkt_residual(gradients, coefs, alphas, slopes):
     """The worst violation over the largest alpha, given the penalty's slope at each coefficient."""
     at_zero = np.abs(gradients) - alphas[:, None]
@@ -49,6 +80,15 @@ def kkt_residual(gradients, coefs, alphas, slopes):
 
 def ms(seconds):
     return f"{seconds * 1e3:,.{2 if seconds < 0.01 else 0}f}"
+
+
+def span(ratios):
+    low, high = (f"{each:.{int(each < 10)}f}" for each in (np.min(ratios), np.max(ratios)))
+    return low if low == high else f"{low} to {high}"
+
+
+def commonest(names):
+    return max(sorted(names), key=names.count)
 
 
 def table(header, rows):

@@ -25,7 +25,7 @@ OURS = Method.parse({"standardize": False, "selector": {"kind": "cv", "one_se": 
 def compare(draw):
     X, y = draw.data.X, draw.data.y
     ours, model = fastest(lambda: OURS.apply(Data(X, y)).model, 0.1)
-    theirs, rival = fastest(lambda: LassoCV().fit(X, y), 0.1)
+    theirs, rival = fastest(lambda: LassoCV().fit(X, y), 0.1, patience=0.5)
     errors = (np.linalg.norm(b - draw.beta) for b in (model.dense(X.shape[1]), rival.coef_))
     return ours, theirs / ours, *errors
 

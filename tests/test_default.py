@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import awkward_design, equicorrelated
 from scipy import sparse, stats
+from sklearn.datasets import load_diabetes
 from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -287,3 +288,15 @@ def test_stepwise_moves_equal_refits():
     left = stepwise.without(fit, 1, correlations, leftovers)
     swapped = np.linalg.lstsq(X[:, [2, 4, 7]], y, rcond=None)[1][0]
     assert left - correlations[7] ** 2 / leftovers[7] == pytest.approx(swapped)
+
+
+def test_a_credible_set_is_led_by_its_likeliest_column():
+    # The serum measurements are nearly collinear, so their sets are found from unlikely leaders.
+    X, y = load_diabetes(return_X_y=True)
+    for seed in range(4):
+        model = fitted(X, y, random_state=seed)
+        for members in model.credible_sets_:
+            assert (np.diff(model.inclusion_[members]) <= 0).all()
+            assert model.support_[members[0]]
+        leaders = [members[0] for members in model.credible_sets_]
+        assert set(np.flatnonzero(model.support_ & (model.inclusion_ <= 0.5))) <= set(leaders)

@@ -131,7 +131,8 @@ def irrepresentable(
 ) -> float:
     """Equation (7) for A = F X: max |A_Sc' A_S (A_S' A_S)^-1 sign(beta_S)|.
 
-    Below 1, the Lasso can find the signs of beta; above 1, it cannot. X is used as given, with no
+    Below 1, the Lasso finds the signs of beta once the noise is small enough. Above 1 it fails
+    without noise, and with symmetric noise at least half of the time. X is used as given, with no
     centring or scaling. The value is infinite if the columns of the support are dependent.
     """
     predictors = Predictors.of(X)

@@ -37,6 +37,8 @@ def credible_sets(draws: Draws) -> list[Indices]:
             missed -= unit * covered.max()
         if missed <= 1 - COVERAGE:
             is_free[members] = False
+            # A likelier column may have joined, having failed to lead a set of its own.
+            members.sort(key=lambda member: -inclusion[member])
             sets.append(draws.pool.indices[members])
     return sets
 

@@ -4,11 +4,12 @@ import logging
 import re
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from puffer_sim.errors import InputError
+from puffer_sim.regression.select.methods import Method
 from puffer_sim.regression.warm_up import compile_kernels
 from puffer_sim.study.run import supervisor
 from puffer_sim.study.run.supervisor import Interruption
@@ -39,8 +40,8 @@ class Backend(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def prepare(self, workers: int) -> None:  # noqa: B027
-        """Get ready to run this many jobs at once."""
+    def prepare(self, workers: int, methods: Iterable[Method]) -> None:  # noqa: B027
+        """Get ready to run this many jobs at once, with these methods."""
 
     def outcome(self, pending: Pending) -> Batch | Interruption:
         return pending.result()
@@ -57,10 +58,10 @@ class LocalBackend(Backend):
     def slots(self) -> int:
         return self._jobs
 
-    def prepare(self, workers: int) -> None:
+    def prepare(self, workers: int, methods: Iterable[Method]) -> None:
         # They import while this process compiles, and then find the kernels on disk.
         self._pool.grow(workers)
-        compile_kernels()
+        compile_kernels(methods)
 
     def submit(self, job: Job) -> Pending:
         return self._threads.submit(self._pool.run, job)

@@ -60,7 +60,8 @@ class Dispatcher:
         # Large cells go first, so that small ones fill the gaps at the end.
         self._queue.extend(sorted(self._tasks(pending), key=self._draw_cost, reverse=True))
         total = sum(self._cost(task, len(task.replicates)) for task in self._queue)
-        self._backend.prepare(min(self._slots(), len(self._queue)))
+        methods = (each.method for cell in self._study.cells for each in cell.measurements)
+        self._backend.prepare(min(self._slots(), len(self._queue)), methods)
         running, numbers = dict[Pending, tuple[int, Task]](), count()
         while self._queue or running:
             for _ in range(min(self._slots() - len(running), len(self._queue))):

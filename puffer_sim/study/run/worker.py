@@ -114,7 +114,8 @@ def run_batch(job: Job, clock: Clock) -> Batch:
     _require_same_code(job.code, job.modules)
     cell = _unpickle(job.pickled_cell)
     if job.timeout:
-        compile_kernels()  # or the first fit would be charged for it
+        # Otherwise the first fit would be charged for it.
+        compile_kernels(each.method for each in cell.measurements)
     clock.begin_job(job.number)
     values, notes = list[float](), dict[int, str]()
     deadline = time.perf_counter() + _BATCH_SECONDS

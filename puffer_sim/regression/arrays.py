@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from puffer_sim.errors import InputError
 
 Floats = NDArray[np.float64]
+Reals = NDArray[np.floating[Any]]  # in single or double precision
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
@@ -60,7 +61,7 @@ def reciprocal(values: Floats) -> Floats:
     return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)
 
 
-def largest(scores: Floats, count: int) -> Indices:
+def largest(scores: Reals, count: int) -> Indices:
     """The indices of the `count` largest scores, in increasing order of index."""
     if count >= len(scores):
         return np.arange(len(scores))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from puffer_sim.regression.arrays import Floats
+from puffer_sim.regression.arrays import Floats, Reals
 from puffer_sim.regression.jit import kernel
 
 
@@ -43,7 +43,7 @@ def violations(
 
 
 @kernel
-def excess(estimates: Floats, bounds: Floats, spans: Floats, lengths: Floats) -> Floats:
+def excess(estimates: Reals, bounds: Reals, spans: Reals, lengths: Reals) -> Reals:
     """max over k of |a_j'r_k| - lambda_k, at most, for each column j.
 
     The rows of `bounds` are lambda, an error and a noise for each k. An estimate is off by at most

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from puffer_sim.regression.arrays import Floats, Indices, largest, reciprocal, row_lengths
+from puffer_sim.regression.arrays import Floats, Indices, Reals, largest, reciprocal, row_lengths
 from puffer_sim.regression.matrix.matrix import Matrix
 from puffer_sim.regression.matrix.streaming import GROUP
 from puffer_sim.regression.path import optimality
@@ -31,7 +31,7 @@ class Verdict:
 
     valid: int
     violators: Indices  # at the first knot that fails, soonest first
-    scores: Floats
+    scores: Reals
 
 
 @dataclass(frozen=True)
@@ -164,17 +164,16 @@ class _Directions:
         rounding = _SINGLE_EPS * (len(self._directions) + 8) * self._sizes[:count]
         scales = knots.weights[:count] * self._unit
         levels = knots.lambdas[:count] * knots.weights[:count]
-        bounds = np.array([levels, errors * scales, (knots.noises[:count] - rounding) * scales])
+        noises = knots.noises[:count] - rounding
+        bounds = np.array([levels, errors * scales, noises * scales], np.float32)
+        factors = (coordinates * scales[:, None]).astype(np.float32)
         # The margin covers the cancellation in a column that the directions nearly span.
-        spans = np.sqrt(np.maximum((1 + 1e-9) * lengths**2 - self._spanned, 0.0))
-        coordinates, bounds, spans, lengths = (
-            each.astype(np.float32)
-            for each in (coordinates * scales[:, None], bounds, spans, lengths)
-        )
+        squares = np.maximum((1 + 1e-9) * lengths**2 - self._spanned, 0.0)
+        sizes = np.array([np.sqrt(squares), lengths], np.float32)
         excess, step = np.empty(len(lengths)), max(_STRIP_ENTRIES // count, 256)
         for start in range(0, len(lengths), step):
             strip = slice(start, start + step)
-            estimates = coordinates @ self._products[:, strip]
-            excess[strip] = optimality.excess(estimates, bounds, spans[strip], lengths[strip])
+            estimates = factors @ self._products[:, strip]
+            excess[strip] = optimality.excess(estimates, bounds, sizes[0, strip], sizes[1, strip])
         excess[knots.inside] = -np.inf
         return excess

@@ -1,4 +1,4 @@
-"""Colours, line styles and words, the same in every figure."""
+"""Colours and line styles, the same in every figure, and the files that a figure becomes."""
 
 import io
 import logging
@@ -56,53 +56,6 @@ _STYLES = {
     "correlation_sifting": Style(BLUE, _DOT, "^"),
     "latent_model": Style(WINE, _LONG, "D"),
     "auto": Style(RED, "-", "*"),
-}
-WORDS = {
-    "rho": "Correlation \u03c1",
-    "theta": "\u03b8 = n / (2 s log(p \u2212 s))",
-    "tau": "Threshold \u03c4",
-    "p": "Number of predictors p",
-    "n": "Sample size n",
-    "s": "True variables s",
-    "sigma": "Noise level \u03c3",
-    "population_snr": "Signal-to-noise ratio",
-    "rank": "Rank of the sketch",
-    "ic": "Irrepresentable condition (IC)",
-    "support_recovery": "P(true support at some \u03bb)",
-    "sign_recovery": "P(true signs at some \u03bb)",
-    "selected_signs": "P(true signs)",
-    "false_negatives": "False negatives",
-    "false_positives": "False positives",
-    "selection_errors": "False negatives + positives",
-    "brier_score": "Brier score",
-    "expected_false_positives": "False positives expected",
-    "interval_coverage": "Coverage of 95% intervals",
-    "set_coverage": "Coverage of credible sets",
-    "l2_error": "\u2113\u2082 error",
-    "prediction_error": "Relative prediction error",
-    "lambda_ratio": "\u03bb upper / \u03bb lower",
-    "snr": "Signal to noise",
-    "noise_inflation": "Noise inflation",
-    "corr_mean": "Mean correlation",
-    "corr_sd": "SD of correlations",
-    "relative_test_error": "Relative test error",
-    "pve": "Proportion of variance explained",
-    "l1_error": "\u2113\u2081 error",
-    "tpr": "True positive rate",
-    "fdr": "False discovery rate",
-    "f_score": "F-score",
-    "model_size": "Model size",
-    "seconds": "Time (seconds)",
-    "deviance": "Deviance",
-    "auc": "Area under the ROC curve",
-}
-SYMBOLS = {
-    "beta": "\u03b2",
-    "rho": "\u03c1",
-    "tau": "\u03c4",
-    "theta": "\u03b8",
-    "sigma": "\u03c3",
-    "population_snr": "SNR",
 }
 FONT_SIZE = 9.0  # points
 _SETTINGS: Any = {

@@ -7,10 +7,56 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from puffer_sim.report.style import SYMBOLS, WORDS
 from puffer_sim.study.config.layout import Layout, show
 from puffer_sim.study.config.maths import FORMULA, normalised
 
+_WORDS = {
+    "rho": "Correlation \u03c1",
+    "theta": "\u03b8 = n / (2 s log(p \u2212 s))",
+    "tau": "Threshold \u03c4",
+    "p": "Number of predictors p",
+    "n": "Sample size n",
+    "s": "True variables s",
+    "sigma": "Noise level \u03c3",
+    "population_snr": "Signal-to-noise ratio",
+    "rank": "Rank of the sketch",
+    "ic": "Irrepresentable condition (IC)",
+    "support_recovery": "P(true support at some \u03bb)",
+    "sign_recovery": "P(true signs at some \u03bb)",
+    "selected_signs": "P(true signs)",
+    "false_negatives": "False negatives",
+    "false_positives": "False positives",
+    "selection_errors": "False negatives + positives",
+    "brier_score": "Brier score",
+    "expected_false_positives": "False positives expected",
+    "interval_coverage": "Coverage of 95% intervals",
+    "set_coverage": "Coverage of credible sets",
+    "l2_error": "\u2113\u2082 error",
+    "prediction_error": "Relative prediction error",
+    "lambda_ratio": "\u03bb upper / \u03bb lower",
+    "snr": "Signal to noise",
+    "noise_inflation": "Noise inflation",
+    "corr_mean": "Mean correlation",
+    "corr_sd": "SD of correlations",
+    "relative_test_error": "Relative test error",
+    "pve": "Proportion of variance explained",
+    "l1_error": "\u2113\u2081 error",
+    "tpr": "True positive rate",
+    "fdr": "False discovery rate",
+    "f_score": "F-score",
+    "model_size": "Model size",
+    "seconds": "Time (seconds)",
+    "deviance": "Deviance",
+    "auc": "Area under the ROC curve",
+}
+_SYMBOLS = {
+    "beta": "\u03b2",
+    "rho": "\u03c1",
+    "tau": "\u03c4",
+    "theta": "\u03b8",
+    "sigma": "\u03c3",
+    "population_snr": "SNR",
+}
 _WORD = re.compile(rf"(?:{FORMULA.pattern}|\S)+")
 
 
@@ -35,7 +81,11 @@ class Wording:
 
     def word(self, name: str, default: str | None = None) -> str:
         """For a parameter or a metric."""
-        return self.markup(self._labels.get(name) or default or WORDS.get(name, name))
+        return self.markup(self._labels.get(name) or default or _WORDS.get(name, name))
+
+    def symbol(self, name: str) -> str:
+        """A parameter's short name."""
+        return self.word(name, _SYMBOLS.get(name, name))
 
     def method(self, name: str) -> str:
         return self.markup(self._layout.labels[name])
@@ -53,6 +103,6 @@ class Wording:
         for name, value in zip(names, values, strict=True):
             if value is not None:
                 is_name = isinstance(value, str) and value[:1] + value[-1:] != "()"
-                prefix = "" if is_name else f"{self.word(name, SYMBOLS.get(name, name))} = "
+                prefix = "" if is_name else f"{self.symbol(name)} = "
                 parts.append(prefix + self.value(name, value))
         return ", ".join(parts)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from puffer_sim.report.style import SYMBOLS
 from puffer_sim.report.wording import Wording
 from puffer_sim.study.config.layout import Layout, Value
 from puffer_sim.study.config.schema import Plot
@@ -45,7 +44,7 @@ def pivots(layout: Layout, plots: list[Plot]) -> Iterator[Pivot]:
             row = Row(heading, wording.value(axis, setting[axis]), metric, series)
             by_axis.setdefault(axis, []).append(row)
         for axis, rows in by_axis.items():
-            yield _pivot(layout, subject, wording.word(axis, SYMBOLS.get(axis, axis)), rows)
+            yield _pivot(layout, subject, wording.symbol(axis), rows)
     if unswept:
         yield _pivot(layout, "", "", unswept)
 

@@ -2,8 +2,10 @@
 
 import io
 import logging
+import re
 import shutil
 import warnings
+import zlib
 from itertools import combinations
 from pathlib import Path
 
@@ -12,6 +14,8 @@ import matplotlib
 import numpy as np
 import pytest
 import yaml
+from fontTools.subset import Options
+from fontTools.ttLib import TTFont
 from matplotlib.image import imread
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
@@ -233,6 +237,14 @@ def test_only_labels_that_ask_for_maths_get_it(figure):
 def test_a_mistake_is_named_before_any_work(command, write, setting, cause):
     assert cause in command("run", write("a.yaml", STUDY), "--set", setting, code=2).stderr
     assert not Path("results").exists()
+
+
+def test_a_pdf_embeds_truetype_without_its_layout_tables(folder):
+    pdf = (folder / "out/study.pdf").read_bytes()
+    streams = re.findall(rb"/Length1 .*?stream\n(.*?)\nendstream", pdf, re.DOTALL)
+    fonts = [TTFont(io.BytesIO(zlib.decompress(each))) for each in streams]
+    assert fonts and all("glyf" in each and "GPOS" not in each for each in fonts)
+    assert "GPOS" not in Options().drop_tables
 
 
 def test_missing_glyphs_give_one_note(replot, caplog):

@@ -5,6 +5,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure, SubFigure
 
 from puffer_sim.report import geometry, heat_maps, sweeps, tradeoffs
@@ -62,6 +63,7 @@ def _build(results: Results) -> Figure:
     n_columns = max(len(grid.places[0]) for grid in grids)
     width = page.width or max(_NARROWEST, max(_PANEL_WIDTH, least_panel) * n_columns + 0.5)
     figure = StudyFigure(figsize=(width, width), layout="constrained")
+    FigureCanvasAgg(figure)  # without a canvas, each measurement would make a renderer of its own
     room, texts = width - 2 * MARGIN, []
     if page.heading:
         font: dict[str, Any] = {"weight": "bold", "size": 1.2 * page.font_size}

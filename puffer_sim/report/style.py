@@ -4,12 +4,13 @@ import io
 import logging
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import count
 from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
@@ -27,6 +28,9 @@ BLUE, RED, PINK, WINE, INDIGO, GREY = (
 )
 _DASH, _DOT, _DASH_DOT, _LONG = (0, (4, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2))
 _MOST_GLYPHS = 12  # named in a note
+_DPI = 170
+# They choose and place glyphs, which Matplotlib has already done by the time it writes a PDF.
+_FONT_LAYOUT_TABLES = ["GDEF", "GPOS", "GSUB", "MATH"]
 _log = logging.getLogger("puffer_sim")
 
 
@@ -63,6 +67,8 @@ _SETTINGS: Any = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "grid.color": "#ECECEC",
     "legend.frameon": False,
     "legend.handlelength": 3.4,
@@ -131,16 +137,43 @@ def plain_numbers(axis: Axis) -> None:
 
 def render(figure: Figure, *formats: str) -> list[bytes]:
     """The figure's file in each format. Call it inside `house_style`."""
+    _settle_layout(figure)
     files = []
     for extension in formats:
         buffer = io.BytesIO()
         metadata = {"CreationDate": None} if extension == "pdf" else {"Software": None}
-        figure.savefig(buffer, format=extension, dpi=170, metadata=metadata)
-        # The layout is settled now, and is most of the cost of drawing again.
-        figure.set_layout_engine("none")
+        with _lean_fonts() if extension == "pdf" else nullcontext():
+            figure.savefig(buffer, format=extension, dpi=_DPI, metadata=metadata)
         files.append(buffer.getvalue())
     note_missing_glyphs(figure)
     return files
+
+
+def _settle_layout(figure: Figure) -> None:
+    """While a figure has a layout engine, even an idle one, each `savefig` draws it twice."""
+    if engine := figure.get_layout_engine():
+        FigureCanvasAgg(figure)
+        figure.set_dpi(_DPI)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
+@contextmanager
+def _lean_fonts() -> Iterator[None]:
+    """Embed fonts without their layout tables, which take longer to subset than all the rest.
+
+    Matplotlib passes no options on to fontTools, so this extends fontTools' own default. If a
+    release renames that, the tables are embedded as usual.
+    """
+    from fontTools.subset import Options
+
+    dropped: list[str] = getattr(Options, "_drop_tables_default", [])
+    usual = dropped.copy()
+    dropped += _FONT_LAYOUT_TABLES
+    try:
+        yield
+    finally:
+        dropped[:] = usual
 
 
 def note_missing_glyphs(figure: Figure) -> None:

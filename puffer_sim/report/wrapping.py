@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
@@ -20,7 +21,9 @@ _HANDLE_EMS = 5.5  # a legend's sample line, with the gaps on both sides of it
 @cache
 def _ruler() -> Figure:
     """At a fine resolution, so that fitting glyphs to pixels hardly changes their widths."""
-    return Figure((1, 1), dpi=300)
+    figure = Figure((1, 1), dpi=300)
+    FigureCanvasAgg(figure)  # it keeps one renderer, which remembers the texts that it has measured
+    return figure
 
 
 def width_of(text: str, **font: Any) -> float:

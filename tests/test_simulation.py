@@ -6,12 +6,22 @@ from numpy.testing import assert_allclose
 from oracles import equicorrelated, explicit_problem
 from scipy import stats
 
-from puffer_sim import Design, InputError, Method, Metric, Model, fit_path, irrepresentable
+from puffer_sim import (
+    Design,
+    InputError,
+    Method,
+    Metric,
+    Model,
+    Preconditioner,
+    fit_path,
+    irrepresentable,
+)
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.path.conditions import Conditions, visits
 from puffer_sim.regression.precondition.preconditioners import Puffer
 from puffer_sim.simulation.draw import DataSettings, Draw
 from puffer_sim.simulation.trial import Trial
+from puffer_sim.study.config.loading import load_study
 
 RAW = {"fit_intercept": False, "standardize": False}
 LAGS = np.abs(np.subtract.outer(np.arange(4), np.arange(4)))
@@ -273,3 +283,25 @@ def test_theorem_1s_bound_follows_its_formula():
     smallest = np.linalg.svd(drawn.data.X, compute_uv=False)[-1]
     found = measure("theorem1_bound", drawn, preconditioner="puffer", selector=selector, **RAW)
     assert 0 < found == pytest.approx(1 - 8 * np.exp(-((0.6 * smallest) ** 2) / 2))
+
+
+@pytest.mark.parametrize(
+    "kind", [kind for kind, part in Preconditioner.kinds.items() if part.is_built_in()]
+)
+def test_draws_that_share_an_x_have_the_correlations_of_their_own_problem(kind):
+    fields = Preconditioner.kinds[kind].model_fields
+    needed = {name: 1 for name, field in fields.items() if field.is_required()}
+    data = {
+        "design": {"kind": "bundled", "name": "wine"},
+        "signal": {"s": 2, "positions": "random"},
+        "noise": {"kind": "heteroskedastic", "sd": 1},
+    }
+    methods = {"m": {"preconditioner": {"kind": kind, **needed}, "standardize": [True, False]}}
+    (cell,) = load_study({"data": data, "methods": methods, "metrics": "corr_mean"}).cells
+    for replicate in range(2):
+        draw = cell.draw(replicate)
+        alone = Data(draw.data.X, draw.data.y, draw.data.noise_scales)
+        for each in cell.measurements:
+            found = Trial(draw, each.method).correlations
+            assert_allclose(found, Trial(draw, each.method, alone).correlations, atol=1e-12)
+            found[:] = 0

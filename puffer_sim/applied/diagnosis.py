@@ -54,12 +54,12 @@ def study_config(design: RealDesign, title: str, signals: int | None) -> dict[st
     }
 
 
-def spectra(X: Floats) -> dict[str, Floats]:
+def spectra(predictors: Predictors) -> dict[str, Floats]:
     """The singular values of F X over the largest, for each preconditioner."""
-    spectrum = Predictors.of(X).matrix().factorisation.spectrum()
+    spectrum = predictors.matrix().factorisation.spectrum()
     values = spectrum.values[: spectrum.rank]
     after = {
-        kind: values * Preconditioner.parse(kind).gain(values, X.shape[1])
+        kind: values * Preconditioner.parse(kind).gain(values, predictors.p)
         for kind in PRECONDITIONERS
     }
     return {kind: each / each.max() for kind, each in after.items()}

@@ -251,7 +251,7 @@ def diagnose(
         results = runner.run(study, folder, backend, progress=progress)
     if echo_failures(results):
         raise click.exceptions.Exit(1)
-    spectra = diagnosis.spectra(design.matrix)
+    spectra = diagnosis.spectra(design.predictors)
     paths = [*write_outputs(results), folder / "spectrum.png"]
     files.write_whole(paths[-1], pictures.spectrum_plot(spectra))
     click.echo(

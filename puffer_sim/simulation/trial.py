@@ -1,5 +1,7 @@
 """What a metric is given: one fit beside the truth."""
 
+import math
+from collections.abc import Hashable
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
@@ -41,14 +43,23 @@ class Trial:
     @cached_property
     def correlations(self) -> Floats:
         """Pairwise, among the columns of A: all of them, or up to 500 evenly spaced."""
-        problem = self.fit.problem
-        varying = np.flatnonzero(problem.units)
-        columns = problem.unrotate(
-            problem.take(varying[:: -(-len(varying) // _CORRELATED_COLUMNS)])
-        )
-        columns = columns - columns.mean(axis=1, keepdims=True)
-        columns *= reciprocal(row_lengths(columns))[:, None]
-        return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
+        problem, key = self.fit.problem, self._key_of_matrix()
+        if key is None:
+            return _correlations(problem)
+        # Every draw from a real design has the same X, so they are found once for all of them.
+        shared = self.fit.data.predictors.shared
+        if key not in shared:
+            shared[key] = _correlations(problem)
+        return shared[key].copy()
+
+    def _key_of_matrix(self) -> Hashable:
+        """The settings that make A from X; None if A may depend on the rest of the draw too."""
+        if not isinstance(self.fit, PathFit):
+            return None
+        method = self.fit.method
+        if method.preconditioner.weights_by_noise or not method.preconditioner.is_built_in():
+            return None
+        return "correlations", method.preconditioner, method.fit_intercept, method.standardize
 
     def signal_to_noise(self, problem: Problem, *, within_span: bool = False) -> float:
         """|F X beta| / |F e|. `within_span` counts only the noise that some b could fit."""
@@ -118,6 +129,15 @@ class PrivateTrial(Trial):
     def early_stop(self) -> str | None:
         has_model = "coef" in vars(self) or "model" in vars(vars(self).get("fit", self))
         return self._shared.early_stop if has_model else None
+
+
+def _correlations(problem: Problem) -> Floats:
+    varying = np.flatnonzero(problem.units)
+    step = max(math.ceil(len(varying) / _CORRELATED_COLUMNS), 1)
+    columns = problem.unrotate(problem.take(varying[::step]))
+    columns = columns - columns.mean(axis=1, keepdims=True)
+    columns *= reciprocal(row_lengths(columns))[:, None]
+    return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
 
 
 def _part_in_span(problem: Problem, vector: Floats) -> Floats:

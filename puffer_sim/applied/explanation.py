@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from puffer_sim.applied.pictures import enough_path
+from puffer_sim.applied.path_panel import enough_path
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.path.path import Path

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from puffer_sim.applied.explanation import Explanation, View
-from puffer_sim.applied.pictures import PATH_HEIGHT, PLAIN_PATH, draw_path, spreads_of
+from puffer_sim.applied.path_panel import PATH_HEIGHT, PLAIN_PATH, draw_path, spreads_of
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.report.panels import draw_level
 from puffer_sim.report.style import (

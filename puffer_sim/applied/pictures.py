@@ -1,32 +1,25 @@
-"""The plots of `fit`, the spectrum plot of `diagnose`, and the path that `explain` also draws."""
+"""The plots of `fit`."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import expit, ndtri
 
 from puffer_sim.applied.analysis import Analysis
-from puffer_sim.regression.arrays import Floats, reciprocal
+from puffer_sim.applied.path_panel import PATH_HEIGHT, draw_path, enough_path, spreads_of
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.tails import robust_sd
-from puffer_sim.regression.path.path import Path
-from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.select.methods import PathMethod
-from puffer_sim.report.style import BLUE, GREY, RED, house_style, plain_numbers, render, styles_for
+from puffer_sim.report.style import BLUE, GREY, RED, house_style, render, styles_for
 from puffer_sim.report.wrapping import legend_below
 
-PATH_HEIGHT = "Coefficient \u00d7 sd of its column"
-PLAIN_PATH: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "alpha": 0.6}
 _MOST_NAMED, _MOST_BARS = 12, 25  # more would not be legible
 _MOST_POINTS = 4000
 _EDGE = 1.6  # of the residual plot, in the largest residual that is not an outlier
 # With the rows or columns past which its picture would take longer than the fit. Near p = n, Puffer
 # leaves a logistic fit so much freedom that it has no path to show.
 _SHOWN_PRECONDITIONER = {"gaussian": ("puffer", 2000), "binomial": ("trim", 500)}
-_LEAST_LOGISTIC_SHARE = 0.02  # of lambda; below it, coefficients can grow until they hide the rest
 _CALIBRATION_GROUPS = 10
 
 
@@ -64,36 +57,6 @@ def path_plot(analysis: Analysis) -> bytes:
             labels = [dataset.names[j][:40] for j in handles]
             figure.legend(list(handles.values()), labels, loc="outside right center")
         return render(figure, "png")[0]
-
-
-def enough_path(n_of_interest: int) -> Limits:
-    """Far enough to show what enters after the columns of interest, or in their place."""
-    return Limits(max_features=max(2 * n_of_interest, 30))
-
-
-def spreads_of(data: Data) -> Floats:
-    """The standard deviation of each column, which puts the coefficients on one scale."""
-    Z = data.predictors.matrix()
-    return reciprocal(Z.scale) / Z.space.spread
-
-
-def draw_path(
-    panel: Axes, path: Path, spreads: Floats, looks: Mapping[int, dict[str, Any]]
-) -> dict[int, Any]:
-    """The columns that have no look of their own are grey. Returns the lines of the others."""
-    shares, handles = path.lambdas / (path.lambdas[0] or 1.0), {}
-    is_drawn = shares >= _LEAST_LOGISTIC_SHARE * (path.family == "binomial")
-    shares = shares[is_drawn]
-    for column, values in zip(path.columns.tolist(), path.values[is_drawn].T, strict=True):
-        if column in path.unpenalized:
-            continue
-        if column in looks:
-            heights = values * spreads[column]
-            handles[column] = panel.plot(shares, heights, zorder=3, **looks[column])[0]
-        else:
-            panel.plot(shares, values * spreads[column], **PLAIN_PATH)
-    panel.set(xlim=(1.02, 0), xlabel="\u03bb / largest \u03bb")
-    return handles
 
 
 def residual_plot(analysis: Analysis) -> bytes:
@@ -191,19 +154,4 @@ def inclusion_plot(analysis: Analysis) -> bytes:
         bottom.grid(axis="y", visible=False)
         figure.suptitle(f"Which columns have an effect of their own on {dataset.response}?")
         figure.legend(loc="outside lower center", ncols=2)
-        return render(figure, "png")[0]
-
-
-def spectrum_plot(singular_values: dict[str, Floats]) -> bytes:
-    with house_style():
-        figure = Figure(figsize=(6.4, 3.6), layout="constrained")
-        panel = figure.subplots()
-        for kind, style in styles_for(singular_values).items():
-            values = singular_values[kind]
-            ranks = np.arange(1, len(values) + 1)
-            panel.semilogy(ranks, values, label=kind, **style.line(marker=None))
-        plain_numbers(panel.yaxis)
-        panel.set(xlabel="Singular value of X, largest first", ylabel="Its size in F X, relative")
-        figure.suptitle("The spectrum before and after preconditioning", weight="bold")
-        legend_below(figure, *panel.get_legend_handles_labels())
         return render(figure, "png")[0]

@@ -232,7 +232,8 @@ def diagnose(
     **reading: Any,
 ) -> None:
     """Show whether preconditioning suits the predictors in a data file."""
-    from puffer_sim.applied import diagnosis, pictures
+    from puffer_sim.applied import diagnosis
+    from puffer_sim.applied.diagnosis_picture import spectrum_plot
     from puffer_sim.report.outputs import write_outputs
     from puffer_sim.simulation.real_designs import File
     from puffer_sim.study.config.loading import load_study
@@ -253,7 +254,7 @@ def diagnose(
         raise click.exceptions.Exit(1)
     spectra = diagnosis.spectra(design.predictors)
     paths = [*write_outputs(results), folder / "spectrum.png"]
-    files.write_whole(paths[-1], pictures.spectrum_plot(spectra))
+    files.write_whole(paths[-1], spectrum_plot(spectra))
     click.echo(
         f"{n:,} rows and {p:,} distinct predictors, of rank {len(spectra['none']):,} once centred."
     )

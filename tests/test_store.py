@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -167,3 +169,15 @@ def test_rows_from_other_code_are_not_inherited(run, write):
     child = run(folder="results/child", config=write("child.yaml", "extends: small"))
     assert_frame_equal(child.summary, expected)
     assert stored("results/child") == 32
+
+
+def test_commands_that_only_read_leave_the_engine_unloaded(write):
+    shutil.copytree(DATA / "format-2", "old")
+    code = """if True:
+        import sys, puffer_sim.applied.prediction
+        from puffer_sim.cli import cli
+        for line in ("status old", "compare old/summary.csv old/summary.csv"):
+            cli(line.split(), standalone_mode=False)
+        assert not {"numba", "matplotlib"} & sys.modules.keys()
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)

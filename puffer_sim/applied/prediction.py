@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from puffer_sim.applied.saved_fit import Recipe
+from puffer_sim.applied.recipe import Recipe
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.tables.dataset import Missing
@@ -153,8 +153,3 @@ class _Terms:
             f"{table.path}: {name} has the alleles {'/'.join(found)}, but had"
             f" {'/'.join(fitted)} in the fit"
         )
-
-
-def only_chosen(recipe: Recipe) -> Recipe:
-    coefs = [recipe.chosen.get(name, 0.0) for _, name in recipe.encoding.columns()]
-    return recipe.model_copy(update={"coefficients": coefs, "intercept": recipe.chosen_intercept})

@@ -189,12 +189,13 @@ def predict(
 
     Those of a logistic fit are probabilities. --missing, --na and --id default to the fit's.
     """
-    from puffer_sim.applied import prediction, saved_fit
+    from puffer_sim.applied import prediction
+    from puffer_sim.applied.recipe import load_recipe
     from puffer_sim.report.tables import as_csv
     from puffer_sim.tables.request import Request
 
-    recipe = saved_fit.load(saved)
-    recipe = prediction.only_chosen(recipe) if chosen else recipe
+    recipe = load_recipe(saved)
+    recipe = recipe.only_chosen() if chosen else recipe
     layout["na"] = layout["na"] or recipe.na
     request, label = Request(**layout), id_name or recipe.id
     paths = [path, *filter(None, [join])]

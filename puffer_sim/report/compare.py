@@ -9,8 +9,7 @@ from typing import NamedTuple
 from scipy.special import stdtr
 
 from puffer_sim.errors import InputError
-from puffer_sim.simulation.metrics import PROPORTIONS
-from puffer_sim.study.config.layout import STATISTICS
+from puffer_sim.study.config.layout import PROPORTIONS, STATISTICS
 from puffer_sim.study.config.schema import as_number
 
 LEVEL = 2e-5  # for each mean; the paper has about 700

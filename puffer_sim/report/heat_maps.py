@@ -10,7 +10,7 @@ from puffer_sim.report.grid import Grid
 from puffer_sim.report.panels import ABSENT, Panels
 from puffer_sim.report.style import RED
 from puffer_sim.report.wrapping import wrapped
-from puffer_sim.simulation.metrics import PROPORTIONS
+from puffer_sim.study.config.layout import PROPORTIONS
 
 _COLOUR_BAR_EMS = 6  # its width, with its ticks and its label
 

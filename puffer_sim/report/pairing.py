@@ -8,8 +8,8 @@ import numpy as np
 
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.report.intervals import interval
-from puffer_sim.simulation.metrics import PROPORTIONS, Metric
-from puffer_sim.study.config.layout import Series
+from puffer_sim.simulation.metrics import Metric
+from puffer_sim.study.config.layout import PROPORTIONS, Series
 from puffer_sim.study.config.schema import Plot
 from puffer_sim.study.store.results import Results
 

@@ -10,7 +10,7 @@ from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.report.grid import Grid, Level, value_of
 from puffer_sim.report.panels import ABSENT, Panels, draw_level, means_and_bounds
 from puffer_sim.report.style import BLACK, Style, plain_numbers
-from puffer_sim.simulation.metrics import PROPORTIONS
+from puffer_sim.study.config.layout import PROPORTIONS
 
 _MOST_POINTS, _MOST_JITTERED = 200, 1000  # replicates of one series; more would be a blot
 _MOST_MARKERS = 16  # on one line

@@ -11,7 +11,6 @@ import polars as pl
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
-from puffer_sim.regression.matrix.genotypes import GenotypeStorage
 from puffer_sim.regression.matrix.storage import Storage
 from puffer_sim.tables.grid import Grid
 
@@ -100,6 +99,8 @@ class PlinkFile(MatrixFile):
     def load(
         self, rows: Indices, columns: Indices, before: Floats, fills: Floats | None
     ) -> Storage:
+        from puffer_sim.regression.matrix.genotypes import GenotypeStorage
+
         try:
             calls = self._bed.read(np.s_[rows, columns], dtype="int8", order="F")
         except ValueError as error:

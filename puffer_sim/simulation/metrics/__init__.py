@@ -5,6 +5,4 @@ from puffer_sim.regression.default import method  # noqa: F401
 from puffer_sim.simulation.metrics import design, estimation, selection  # noqa: F401
 from puffer_sim.simulation.metrics.base import Metric
 
-__all__ = ["PROPORTIONS", "Metric"]
-
-PROPORTIONS = ("support_recovery", "sign_recovery", "selected_signs", "theorem1_bound")
+__all__ = ["Metric"]

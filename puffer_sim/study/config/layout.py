@@ -8,6 +8,8 @@ from puffer_sim.study.config.schema import Claim, Page, Plot, Selection
 
 Value = str | int | float | bool
 STATISTICS = ("mean", "sd_of_replicates", "se", "replicates", "failed", "stopped_early")
+# The built-in metrics whose means lie between 0 and 1, which sets their axes and their intervals.
+PROPORTIONS = ("support_recovery", "sign_recovery", "selected_signs", "theorem1_bound")
 
 
 class Series(NamedTuple):

@@ -7,16 +7,18 @@ import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_info
 
 from puffer_sim import __version__
 from puffer_sim.errors import InputError
 from puffer_sim.study.config.layout import Layout
-from puffer_sim.study.config.plan import Study
 from puffer_sim.study.config.source import shipped_configs
 from puffer_sim.study.store.files import require_not_inputs, write_whole
+
+if TYPE_CHECKING:
+    from puffer_sim.study.config.plan import Study
 
 FORMAT_VERSION = 2
 Manifest = dict[str, Any]
@@ -90,7 +92,7 @@ def provenance_of(folder: Path, run: str | None) -> Manifest:
 
 def write(
     folder: Path,
-    study: Study,
+    study: "Study",
     layout: Layout,
     code: str,
     provenance: Manifest,

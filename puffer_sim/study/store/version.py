@@ -2,11 +2,8 @@
 
 import re
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
-
-import numba
-import numpy
-import scipy
 
 from puffer_sim.study.config.keys import digest
 
@@ -36,4 +33,5 @@ def without_prose(source: str) -> str:
 def code_version() -> str:
     """Changes with the code that computes rows, and with the libraries that it runs on."""
     sources = sorted(without_prose(path.read_text(encoding="utf-8")) for path in numerical_files())
-    return digest(sources, numpy.__version__, scipy.__version__, numba.__version__)
+    # From their metadata, since a command that only reads results need not import them.
+    return digest(sources, *map(version, ("numpy", "scipy", "numba")))

@@ -13,9 +13,9 @@ import pytest
 from conftest import SMALL_STUDY, stored
 from polars.testing import assert_frame_equal
 
-from puffer_sim import load_results
+from puffer_sim import InputError, load_results
 from puffer_sim.study.config.loading import load_study
-from puffer_sim.study.store import parts, results
+from puffer_sim.study.store import manifest, parts, results
 
 DATA = Path(__file__).parent / "data"
 
@@ -94,13 +94,26 @@ def test_two_configs_with_one_name_do_not_share_a_folder_unawares(command, study
 
 def test_a_manifest_with_no_layout_is_explained_and_mended(run, command, study):
     run()
-    manifest = json.loads(Path("out/manifest.json").read_text("utf-8"))
-    del manifest["layout"]
-    Path("out/manifest.json").write_text(json.dumps(manifest), "utf-8")
+    content = json.loads(Path("out/manifest.json").read_text("utf-8"))
+    del content["layout"]
+    Path("out/manifest.json").write_text(json.dumps(content), "utf-8")
     for name in ("status", "plot", "check", "report"):
         assert "has no 'layout'" in command(name, "out", code=2).stderr
     command("plot", study, "--out", "out")
     assert len(load_results("out").rows) == 32
+
+
+def test_a_manifest_is_read_alike_however_it_is_arranged(write):
+    shutil.copytree(DATA / "format-2", "old")
+    path = Path("old/manifest.json")
+    content, whole = path.read_text("utf-8"), manifest.read(path.parent, with_layout=True)
+    assert manifest.read(path.parent) == {k: v for k, v in whole.items() if k != "layout"}
+    for indent in (None, 2):
+        path.write_text(json.dumps(whole, indent=indent, sort_keys=True) + "\n", "utf-8")
+        assert manifest.read(path.parent) == whole
+    path.write_text(content[:-50], "utf-8")
+    with pytest.raises(InputError, match="not a puffer-sim manifest"):
+        manifest.read(path.parent)
 
 
 def test_reading_takes_little_more_than_the_values(study):

@@ -26,7 +26,6 @@ def results_of(study: "Study", folder: Path) -> Results:
     layout, stored = study.layout, manifest.read(folder) or {}
     is_same_study = _settings(stored.get("config") or {}) == _settings(layout.config)
     is_older = stored.get("code") != code_version()
-    del stored
     results = Results.read(layout, folder)
     has_other_keys = study.unwatched or (is_older and results.is_missing.all(axis=1).any())
     if not (is_same_study and has_other_keys):

@@ -22,15 +22,20 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 Manifest = dict[str, Any]
+_BEFORE_LAYOUT = ',\n  "layout": '
 _log = logging.getLogger("puffer_sim")
 
 
-def read(folder: Path, name: str = "manifest.json") -> Manifest | None:
+def read(
+    folder: Path, name: str = "manifest.json", *, with_layout: bool = False
+) -> Manifest | None:
+    """The layout can hold half a million series, so it is parsed only for those who need it."""
     path = folder / name
     if not path.is_file():
         return None
     try:
-        manifest = json.loads(path.read_bytes())
+        content = path.read_bytes()
+        manifest = json.loads(content if with_layout else _without_layout(content))
         is_newer = manifest["format_version"] > FORMAT_VERSION
     except (ValueError, KeyError, TypeError):
         raise InputError(
@@ -44,9 +49,15 @@ def read(folder: Path, name: str = "manifest.json") -> Manifest | None:
     return manifest
 
 
+def _without_layout(content: bytes) -> bytes:
+    """A manifest that is not arranged as `write` leaves it stays whole."""
+    head, _, rest = content.partition(_BEFORE_LAYOUT.encode())
+    return head + b"}" if rest.partition(b"\n")[2] == b"}\n" else content
+
+
 def stored_study(folder: Path) -> tuple[Layout, str]:
     """The layout that the folder was last asked for, and the version of the code behind it."""
-    manifest = read(folder)
+    manifest = read(folder, with_layout=True)
     if manifest is None:
         raise InputError(f"{folder} holds no results")
     try:
@@ -100,7 +111,8 @@ def write(
 ) -> None:
     """Make this the folder's study. A `run` keeps its own copy, which explains its rows later."""
     require_not_inputs(outputs(folder, layout.name), study.data_files)
-    earlier, fields, source = read(folder) or {}, layout.to_json(), study.source
+    earlier = read(folder, with_layout=True) or {}
+    fields, source = layout.to_json(), study.source
     manifest = {
         "format_version": FORMAT_VERSION,
         "code": code,
@@ -109,9 +121,9 @@ def write(
         "config": fields.pop("config"),
         **provenance,
     }
-    # The long part goes last, on one line, so that the rest is easy to read.
+    # The long part goes last, on one line, so that the rest can be read without it.
     head = json.dumps(manifest, indent=2, default=str).removesuffix("\n}")
-    content = f'{head},\n  "layout": {json.dumps(fields)}\n}}\n'.encode()
+    content = f"{head}{_BEFORE_LAYOUT}{json.dumps(fields)}\n}}\n".encode()
     if earlier and _shown(earlier) != _shown({"code": code, "layout": fields}):
         _remove_outputs(folder, earlier)
     write_whole(folder / "manifest.json", content)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import weakref
 from pathlib import Path
 from subprocess import PIPE
 
@@ -13,6 +14,7 @@ from oracles import equicorrelated
 
 from puffer_sim import PufferRegressor
 from puffer_sim.regression.matrix.spectrum import Factorisation
+from puffer_sim.tables import dataset
 
 
 @pytest.fixture
@@ -190,3 +192,20 @@ def test_diagnose_does_not_recommend_what_does_not_help(command, write):
     X = np.random.default_rng(0).standard_normal((200, 12))
     pd.DataFrame(X).add_prefix("g").to_csv("data.csv", index=False)
     assert "does not clearly help" in command("diagnose", "data.csv", "--jobs", 1).stdout
+
+
+def test_one_x_is_let_go_before_the_next_is_built(command, write, monkeypatch):
+    X, y, _ = equicorrelated(0, 40, 60, s=2)
+    gappy = {f"y{k}": np.where(np.arange(40) == k, np.nan, y) for k in range(3)}
+    pd.DataFrame(X).add_prefix("g").assign(**gappy).to_csv("data.csv", index=False)
+    built, build = [], dataset._Builder._on_rows
+
+    def watched(*arguments):
+        assert not any(each() is not None for each in built)
+        found = build(*arguments)
+        built.append(weakref.ref(found.X if found.X.base is None else found.X.base))
+        return found
+
+    monkeypatch.setattr(dataset._Builder, "_on_rows", watched)
+    command("fit", "data.csv", "--response", "y0,y1,y2")
+    assert len(built) == 3

@@ -157,27 +157,27 @@ def odds_ratio(coefficient: float | None) -> float | None:
 
 
 def analyses(
-    datasets: Iterable[Dataset],
+    datasets: list[Dataset],
     method_for: Callable[[Family], Auto | PathMethod],
     stability_seed: int | None = None,
     progress: Progress = lambda share: None,
     family: Family | None = None,
     positive: str | None = None,
 ) -> Iterator[Analysis]:
-    """Responses on the same X share all that is found out about it, its factorisation included."""
-    X = None
+    """The data sets have one X, and share all that is found out about it."""
+    first = datasets[0]
+    predictors = Predictors.of(first.X, first.weights)
+    is_centered = method_for(family or "gaussian").fit_intercept
+    first_twin = first_twins(predictors.matrix(centered=is_centered))
+    if first.kept:
+        predictors = Predictors(predictors.storage, predictors.weights, first.kept)
+    about_x = list(sentinels.among_predictors(first))
     for dataset in datasets:
         is_coded, about_y = sentinels.in_response(dataset)
         outcome = outcome_of(dataset, ~is_coded, family, positive)
         method = method_for(outcome.family)
         if dataset.words and not outcome.classes:
             about_y.append(f"{dataset.words[0]} counts as 0, and {dataset.words[1]} as 1")
-        if dataset.X is not X:
-            X, predictors = dataset.X, Predictors.of(dataset.X, dataset.weights)
-            first_twin = first_twins(predictors.matrix(centered=method.fit_intercept))
-            if dataset.kept:
-                predictors = Predictors(predictors.storage, predictors.weights, dataset.kept)
-            about_x = list(sentinels.among_predictors(dataset))
         weighted = (
             predictors.reweighted((~is_coded).astype(float)) if is_coded.any() else predictors
         )

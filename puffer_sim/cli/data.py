@@ -151,18 +151,20 @@ def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     method = method_for(family or "gaussian")  # a mistake shows before any file is read
     stability_seed = given["seed"] if reading.pop("stability") else None
     with progress_bar("fitting") as progress:
-        responses, datasets = read_datasets(
+        responses, groups = read_datasets(
             path, reading.pop("response"), has_intercept=method.fit_intercept, **reading
         )
         inputs = [path, *filter(None, [given["response_file"]])]
-        output = Output(responses, out, inputs, given)
+        output = Output(responses, out, inputs, given, as_json=as_json)
 
         def overall(share: float) -> None:
             progress((len(output.done) + share) / len(responses))
 
-        for analysis in analyses(datasets, method_for, stability_seed, overall, family, positive):
-            output.add(analysis, as_json=as_json)
-    output.echo(as_json=as_json)
+        for group in groups:
+            for analysis in analyses(group, method_for, stability_seed, overall, family, positive):
+                output.add(analysis)
+            del group, analysis  # or this X would stay in memory while the next is built
+    output.echo()
 
 
 @click.command()

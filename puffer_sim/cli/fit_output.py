@@ -30,16 +30,20 @@ class _Done(NamedTuple):
 
 class Output:
     def __init__(
-        self, responses: list[str], out: Path | None, inputs: list[Path], options: dict[str, Any]
+        self,
+        responses: list[str],
+        out: Path | None,
+        inputs: list[Path],
+        options: dict[str, Any],
+        *,
+        as_json: bool,
     ) -> None:
         self._responses, self._out, self._options = responses, out, options
         self._digests = list(map(saved_fit.name_and_digest, inputs)) if out else []
-        self.done, self._written, self._folders = (
-            dict[str, _Done](),
-            list[Path](),
-            dict[str, Path](),
-        )
-        self._has_several = len(responses) > 1
+        self._as_json, self._has_several = as_json, len(responses) > 1
+        self.done: dict[str, _Done] = {}
+        self._written: list[Path] = []
+        self._folders: dict[str, Path] = {}
         if out:
             for name in responses:
                 own = saved_fit.subfolder(name, self._folders.values()) if self._has_several else ""
@@ -49,7 +53,7 @@ class Output:
                 [each / name for each in folders for name in saved_fit.FILES], inputs
             )
 
-    def add(self, analysis: Analysis, *, as_json: bool) -> None:
+    def add(self, analysis: Analysis) -> None:
         data, name = analysis.data, str(analysis.dataset.response)
         self.done[name] = _Done(
             f"Read {data.n:,} rows and {data.p:,} predictors; the response is {name}.",
@@ -58,16 +62,16 @@ class Output:
             findings.table(analysis),
             list(findings.sentences(analysis)),
             analysis.table(),
-            analysis.to_json() if as_json else None,
+            analysis.to_json() if self._as_json else None,
         )
         if self._out:
             options = {**self._options, "response": name}
             written = saved_fit.save(analysis, self._folders[name], self._digests, options)
             self._written += [self._folders[name]] if self._has_several else written
 
-    def echo(self, *, as_json: bool) -> None:
+    def echo(self) -> None:
         done = {name: self.done[name] for name in self._responses}
-        if as_json:
+        if self._as_json:
             records = {name: each.record for name, each in done.items()}
             whole = {"responses": records} if self._has_several else records[self._responses[0]]
             click.echo(json.dumps(whole, indent=2))
@@ -85,7 +89,7 @@ class Output:
             write_whole(self._written[0], as_csv(header, rows))
             (self._out / "fit.json").unlink(missing_ok=True)  # `predict` would take it for these
         if self._out:
-            click.echo(f"Wrote {', '.join(map(str, self._written))}", err=as_json)
+            click.echo(f"Wrote {', '.join(map(str, self._written))}", err=self._as_json)
 
     def _echo_text(self, done: dict[str, _Done]) -> None:
         notes = [f"  {note}" for note in _merged({k: each.notes for k, each in done.items()})]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class Roles:
 
 
 def read_dataset(path: Path, response: str | None = None, **options: Any) -> Dataset:
-    return next(read_datasets(path, [response] if response else [], **options)[1])
+    return next(read_datasets(path, [response] if response else [], **options)[1])[0]
 
 
 def read_datasets(
@@ -67,8 +67,11 @@ def read_datasets(
     missing: Missing = "error",
     has_intercept: bool = True,
     **options: Any,
-) -> tuple[list[str], Iterator[Dataset]]:
-    """The responses' names, and a data set for each. `options` fill `Roles` and `Request`."""
+) -> tuple[list[str], Iterator[list[Dataset]]]:
+    """The responses' names, and their data sets in groups that share an X.
+
+    Each X is built only when its group is asked for. `options` fill `Roles` and `Request`.
+    """
     roles = Roles(
         responses, **{k: options.pop(k) for k in [*options] if k in Roles.__annotations__}
     )
@@ -83,7 +86,13 @@ def read_datasets(
             read_table(response_file, request.for_second_file(wanted)),
         ]
     builder = _Builder(tables, roles, missing, has_intercept)
-    return builder.response_names, builder.datasets()
+    return builder.response_names, builder.groups()
+
+
+class _Response(NamedTuple):
+    name: str
+    y: Floats  # NaN where it is missing
+    words: tuple[str, str] | None
 
 
 class _Builder:
@@ -166,25 +175,26 @@ class _Builder:
         self._notes[:0] = [f"{table.path.name}: " * bool(t) + note for note in table.notes]
         return size
 
-    def datasets(self) -> Iterator[Dataset]:
+    def groups(self) -> Iterator[list[Dataset]]:
         if not self._responses:
-            yield self._on_rows(np.ones(len(self._rows[0]), bool))
-        groups: dict[bytes, list[tuple[str, Floats, tuple[str, str] | None]]] = {}
+            yield [self._on_rows(np.ones(len(self._rows[0]), bool))]
+        by_gaps: dict[bytes, list[_Response]] = {}
         for t, j in self._responses:
-            name, cells = self._tables[t].names[j], Cells(self._tables[t], self._rows[t], [j])
-            y, words = cells.response(0)
-            groups.setdefault(np.isnan(y).tobytes(), []).append((name, y, words))
-        for group in groups.values():
-            shared = self._on_rows(~np.isnan(group[0][1]))
-            used = np.isin(self._rows[-1], shared.rows)
-            for name, y, words in group:
-                if np.ptp(y[used]) == 0:
-                    raise InputError(
-                        f"{shared.table.path}: the response '{name}' is constant, so there is"
-                        " nothing to explain"
-                    )
-                yield replace(shared, y=y[used], response=name, words=words)
-            del shared  # so that only a caller can keep this X while the next is loaded
+            y, words = Cells(self._tables[t], self._rows[t], [j]).response(0)
+            response = _Response(self._tables[t].names[j], y, words)
+            by_gaps.setdefault(np.isnan(y).tobytes(), []).append(response)
+        yield from map(self._sharing_rows, by_gaps.values())
+
+    def _sharing_rows(self, responses: list[_Response]) -> list[Dataset]:
+        shared = self._on_rows(~np.isnan(responses[0].y))
+        used = np.isin(self._rows[-1], shared.rows)
+        for name, y, _ in responses:
+            if np.ptp(y[used]) == 0:
+                raise InputError(
+                    f"{shared.table.path}: the response '{name}' is constant, so there is"
+                    " nothing to explain"
+                )
+        return [replace(shared, y=y[used], response=name, words=w) for name, y, w in responses]
 
     def _on_rows(self, is_used: Mask) -> Dataset:
         notes = [*self._notes]

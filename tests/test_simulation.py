@@ -285,9 +285,10 @@ def test_theorem_1s_bound_follows_its_formula():
     assert 0 < found == pytest.approx(1 - 8 * np.exp(-((0.6 * smallest) ** 2) / 2))
 
 
-@pytest.mark.parametrize(
-    "kind", [kind for kind, part in Preconditioner.kinds.items() if part.is_built_in()]
-)
+BUILT_IN = {kind for kind, part in Preconditioner.kinds.items() if part.is_built_in()}
+
+
+@pytest.mark.parametrize("kind", sorted(BUILT_IN - {"rauhut_ward"}))  # it takes no real design
 def test_draws_that_share_an_x_have_the_correlations_of_their_own_problem(kind):
     fields = Preconditioner.kinds[kind].model_fields
     needed = {name: 1 for name, field in fields.items() if field.is_required()}

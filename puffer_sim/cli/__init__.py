@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is instant."""
 
+import gc
 import logging
 import signal
 import sys
@@ -10,6 +11,8 @@ import click
 from puffer_sim import __version__
 from puffer_sim.cli import data, explaining, reading, running, setup
 from puffer_sim.errors import InputError, PathError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class Commands(click.Group):
@@ -62,4 +65,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    cli()
+    # Imports and figures make many objects that last. Searching them for cycles, now and then and
+    # once more at exit, would take a fifth of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        cli()
+    finally:
+        gc.freeze()

@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import orth
 
 from puffer_sim.regression.arrays import Floats, reciprocal, row_lengths
 from puffer_sim.regression.data import Data
+from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.regression.path.conditions import Conditions, visits
 from puffer_sim.regression.path.path import Path
 from puffer_sim.regression.path.penalties import Lasso
@@ -66,7 +68,7 @@ class Trial:
         vectors = np.stack([self.draw.mean, self.draw.errors])
         vectors = problem.precondition(problem.data.Z.space.embed(vectors))
         if within_span:
-            vectors[1] = _part_in_span(problem, vectors[1])
+            vectors[1] = _part_in_span(problem, vectors[1], self.draw.data.predictors)
         signal, noise = row_lengths(vectors)
         return float(signal / noise) if noise else np.inf
 
@@ -140,15 +142,19 @@ def _correlations(problem: Problem) -> Floats:
     return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
 
 
-def _part_in_span(problem: Problem, vector: Floats) -> Floats:
+def _part_in_span(problem: Problem, vector: Floats, predictors: Predictors) -> Floats:
     """The projection on the columns of F X."""
     Z = problem.data.Z
     dimension = Z.space.n_rows - len(Z.space.removed)
     if Z.n_varying >= dimension and Z.factorisation.spectrum().rank >= dimension:
         return vector
-    columns = problem.take(np.flatnonzero(problem.units))
-    columns = columns * reciprocal(row_lengths(columns))[:, None]
-    return np.linalg.lstsq(columns.T, vector, rcond=None)[0] @ columns
+    # The span of X itself is kept, since every method and every draw of a real design needs it.
+    is_plain = type(problem) is Problem and problem.Z is predictors.matrix(Z.space.centered)
+    bases, key = predictors.shared if is_plain else {}, ("span", Z.space.centered)
+    if key not in bases:
+        columns = problem.take(np.flatnonzero(problem.units))
+        bases[key] = orth(columns.T * reciprocal(row_lengths(columns)))
+    return bases[key] @ (vector @ bases[key])
 
 
 def _is_nonzero(values: Floats) -> Any:

@@ -13,6 +13,7 @@ import pytest
 from oracles import equicorrelated
 
 from puffer_sim import PufferRegressor
+from puffer_sim.applied import pictures
 from puffer_sim.regression.matrix.spectrum import Factorisation
 from puffer_sim.tables import dataset
 
@@ -209,3 +210,15 @@ def test_one_x_is_let_go_before_the_next_is_built(command, write, monkeypatch):
     monkeypatch.setattr(dataset._Builder, "_on_rows", watched)
     command("fit", "data.csv", "--response", "y0,y1,y2")
     assert len(built) == 3
+
+
+def test_the_paths_of_a_fit_without_an_intercept_have_none(command, planted, monkeypatch):
+    paths = []
+    monkeypatch.setattr(pictures, "draw_path", lambda _, path, *rest: paths.append(path) or {})
+    command("fit", "data.csv", "--response", "y", "--no-intercept", "--out", "out")
+    assert len(paths) == 2 and not any(path.intercepts.any() for path in paths)
+
+
+def test_a_backward_range_of_lines_is_refused(command):
+    output = command("fit", "data.csv", "--response", "y", "--skip-lines", "5-3", code=2).stderr
+    assert "such as 2 or 1-3,7" in output

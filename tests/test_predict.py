@@ -106,11 +106,12 @@ def test_plink_files_from_fit_to_prediction(command):
     assert "new.bim must" in command("predict", "fit", "new.bed", code=2).stderr
 
 
-@pytest.mark.parametrize("name", ["x.npz", "x.mtx"])
+@pytest.mark.parametrize("name", ["x.npz", "x.mtx", "X.MTX"])
 def test_sparse_files(command, name):
     X = sparse.random(150, 400, 0.15, "csr", random_state=0)
     y = 9 * X[:, [4]].toarray().ravel() + np.random.default_rng(0).normal(0, 0.3, 150)
-    (sparse.save_npz if name == "x.npz" else matrix_market.mmwrite)(name, X)
+    with Path(name).open("wb") as file:
+        (sparse.save_npz if name == "x.npz" else matrix_market.mmwrite)(file, X)
     pd.DataFrame({"y": y}).to_csv("y.csv", index=False)
     arguments = [name, "--response-file", "y.csv", "--response", "y"]
     assert json.loads(command("fit", *arguments, "--json", "--out", "fit").stdout)["selected"] == [
@@ -134,3 +135,13 @@ def test_the_decimal_mark_applies_to_a_second_file(command, frame):
 def test_a_short_last_row_with_an_empty_first_cell_is_no_remark(command, frame):
     Path("new.csv").write_text(Path("old.csv").read_text() + ",1.5,2.5\n")
     assert "line 82 has 3 cells" in command("predict", "fit", "new.csv", code=2).stderr
+
+
+def test_a_kept_column_from_the_file_of_responses_can_be_joined(command, frame):
+    frame[["id", "c", "d"]].to_csv("x.csv", index=False)
+    frame[["id", "b", "y"]].to_csv("y.csv", index=False)
+    frame[["id", "c", "d", "b"]].to_csv("both.csv", index=False)
+    files = ["x.csv", "--response-file", "y.csv", "--id", "id", "--response", "y"]
+    command("fit", *files, "--keep", "b", "--out", "kept")
+    joined = command("predict", "kept", "x.csv", "--join", "y.csv").stdout
+    assert joined == command("predict", "kept", "both.csv").stdout

@@ -35,9 +35,8 @@ def path_plot(analysis: Analysis) -> bytes:
         family = analysis.method.family
         kind, largest = _SHOWN_PRECONDITIONER[family]
         kinds = "none", kind if min(data.n, data.p) <= largest else "sketched"
-        fits = [
-            PathMethod.parse({"preconditioner": k, "family": family}).apply(data) for k in kinds
-        ]
+        settings = {"family": family, "fit_intercept": analysis.method.fit_intercept}
+        fits = [PathMethod.parse({**settings, "preconditioner": k}).apply(data) for k in kinds]
     spreads = spreads_of(chosen.data)
     picked = np.setdiff1d(chosen.support, dataset.kept).astype(int)
     named = picked[np.argsort(-np.abs(chosen.coef * spreads)[picked])][:_MOST_NAMED].tolist()

@@ -31,8 +31,11 @@ def predict(
     """A second path holds columns that the first lacks. Only columns that matter are needed."""
     terms = _Terms(recipe, missing)
     request = replace(request, verbatim=[*recipe.factors, *filter(None, [id_name])])
-    tables = [read_table(paths[0], replace(request, wanted=terms.needed[-1:]))]
-    tables += [read_table(path, request.for_second_file()) for path in paths[1:]]
+    others = [read_table(path, request.for_second_file()) for path in paths[1:]]
+    # The first file's header is found by a name that only it can hold.
+    elsewhere = {folded(name) for table in others for name in table.all_names}
+    only_in_first = [name for name in terms.needed if folded(name) not in elsewhere]
+    tables = [read_table(paths[0], replace(request, wanted=only_in_first[-1:])), *others]
     located, sizes = _located(terms.needed, tables), []
     for table, columns in zip(tables, located, strict=True):
         own = {name: j for name, j in columns.items() if j < len(table.names)}

@@ -26,14 +26,14 @@ _MISSING = click.Choice(["error", "drop", "mean"])
 
 
 def _line_numbers(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, ...]:
-    spans = [
-        re.fullmatch(r"\s*(\d{1,9})(?:-(\d{1,6}))?\s*", each) for each in text.split(",") if each
-    ]
-    if not all(spans):
-        raise click.BadParameter("write line numbers, such as 2 or 1-3,7")
-    return tuple(
-        k for each in spans if each for k in range(int(each[1]), int(each[2] or each[1]) + 1)
-    )
+    numbers: list[int] = []
+    for span in filter(None, text.split(",")):
+        ends = re.fullmatch(r"\s*(\d{1,9})(?:-(\d{1,6}))?\s*", span)
+        lines = range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else ()
+        if not lines:
+            raise click.BadParameter("write line numbers, such as 2 or 1-3,7")
+        numbers += lines
+    return tuple(numbers)
 
 
 layout_options = options.several(

@@ -69,7 +69,7 @@ def _read(path: Path, request: Request) -> Table:
     if suffix == ".bed":
         plink = PlinkFile(path)
         return Table(path, request, *plink.samples(), unit="sample", matrix=plink)
-    if ".mtx" in path.suffixes[-2:]:
+    if ".mtx" in map(str.lower, path.suffixes[-2:]):
         return _sparse(path, request)
     if suffix in (".npy", ".npz"):
         arrays = typed_files.load_arrays(path)

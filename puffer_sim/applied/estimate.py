@@ -40,12 +40,9 @@ class Estimate:
     @property
     def predictive(self) -> tuple[Floats, float]:
         """The coefficients and the intercept that predict best."""
-        found = self.posterior
-        return (
-            (found.predictive_coef, found.predictive_intercept)
-            if found
-            else (self.coef, self.intercept)
-        )
+        if found := self.posterior:
+            return found.predictive_coef, found.predictive_intercept
+        return self.coef, self.intercept
 
     @property
     def early_stop(self) -> str | None:

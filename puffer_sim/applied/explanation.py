@@ -85,7 +85,7 @@ def _pick(
     """As `Study.pick`, once each parameter that is still open has taken its middle value."""
     layout, defaulted = study.layout, []
     selections = {name: Selection(values=(value,)) for name, value in where.items()}
-    for name in [name for name in (*layout.axes, *layout.constants) if name in where]:
+    for name in [name for name in layout.parameters if name in where]:
         values = _values(layout.series, name) or [layout.constants[name]]
         if not any(map(selections[name].admits, values)):
             listed = ", ".join(map(show, values))

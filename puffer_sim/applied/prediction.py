@@ -116,11 +116,9 @@ class _Terms:
             if name not in factors:
                 cells.require_numbers(place, "is not a number, as this column was in the fit")
         gaps = cells.gaps()
-        for place, own in gaps.items() if self._missing == "error" else ():
-            cause = (
-                "the value is missing; choose --missing mean, or --missing drop for no prediction"
-            )
-            raise cells.fault(own[0], place, cause)
+        if gaps and self._missing == "error":
+            place, remedy = min(gaps), "choose --missing mean, or --missing drop for no prediction"
+            raise cells.fault(gaps[place][0], place, f"the value is missing; {remedy}")
         if gaps:
             count = len(np.unique(np.concatenate([*gaps.values()])))
             outcome = "the fit's means" if self._missing == "mean" else "no prediction"

@@ -94,8 +94,8 @@ def judge(results: Results, claim: Claim) -> Judgement:
 def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
     layout = results.layout
     for name in claim.where:
-        if name not in layout.axes and name not in layout.constants:
-            raise _NoResultsError(unknown("parameter", name, [*layout.axes, *layout.constants]))
+        if name not in layout.parameters:
+            raise _NoResultsError(unknown("parameter", name, layout.parameters))
     for method in claim.method:
         own = _find(results, claim, method, claim.metric)
         for target in (*claim.above, *claim.below, *claim.near):
@@ -117,9 +117,8 @@ def _comparisons(results: Results, claim: Claim) -> Iterator[_Comparison]:
                     parameters = {k: v for k, v in parameters.items() if k in layout.method_axes}
                 groups.setdefault(describe(parameters), []).append((i, j))
             for place, group in groups.items():
-                words = f"{claim.metric} of {method}" + (
-                    f" minus {target}" if number is None else ""
-                )
+                words = f"{claim.metric} of {method}"
+                words += f" minus {target}" if number is None else ""
                 words += f" over {len(group)} cells" if len(group) > 1 else ""
                 mine, theirs = (list(side) for side in zip(*group, strict=True))
                 yield _Comparison(

@@ -5,7 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from itertools import count
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -18,14 +18,8 @@ from matplotlib.ticker import FuncFormatter, LogFormatter
 
 # Okabe and Ito's palette, with Tol's wine and indigo: all safe for colour-blind readers.
 BLACK, ORANGE, SKY, GREEN = "#000000", "#E69F00", "#56B4E9", "#009E73"
-BLUE, RED, PINK, WINE, INDIGO, GREY = (
-    "#0072B2",
-    "#D55E00",
-    "#CC79A7",
-    "#882255",
-    "#332288",
-    "#777777",
-)
+BLUE, RED, PINK = "#0072B2", "#D55E00", "#CC79A7"
+WINE, INDIGO, GREY = "#882255", "#332288", "#777777"
 _DASH, _DOT, _DASH_DOT, _LONG = (0, (4, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2))
 _MOST_GLYPHS = 12  # named in a note
 _DPI = 170
@@ -92,8 +86,8 @@ def styles_for(names: Iterable[str]) -> dict[str, Style]:
         (BLUE, GREEN, PINK, WINE, SKY, INDIGO, RED, ORANGE, GREY), key=used.__contains__
     )
     lines, markers = ("-", _DASH, _DASH_DOT, _DOT, _LONG), "os^vDPX"
-    for index, name in zip(count(), (name for name in names if name not in styles.copy())):
-        styles[name] = Style(palette[index % 9], lines[index % 5], markers[index % 7])
+    others = [name for name in dict.fromkeys(names) if name not in styles]
+    styles |= zip(others, map(Style, cycle(palette), cycle(lines), cycle(markers)), strict=False)
     return {name: styles[name] for name in names}
 
 

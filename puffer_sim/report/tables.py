@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from puffer_sim.report.pairing import Differences
 
 _MOST_NOTES = 20  # distinct errors in one table
+_MOST_IN_OVERVIEW = 6  # metrics; more would not fit a terminal
 
 
 class Table(NamedTuple):
@@ -59,8 +60,7 @@ def difference_table(differences: "Differences") -> Table:
 
 
 def _means_table(results: Results, doubts: Sequence[str]) -> Table:
-    layout = results.layout
-    metrics = list(dict.fromkeys(each.metric for each in layout.series))
+    layout, metrics = results.layout, results.layout.metrics
     rows: dict[tuple[str, ...], dict[str, str]] = {}
     means, failures = results.summary["mean"], results.summary["failed"]
     statistics = zip(means, doubts, failures, results.is_stopped.sum(axis=1), strict=True)
@@ -79,17 +79,11 @@ def _means_table(results: Results, doubts: Sequence[str]) -> Table:
 
 def overview_table(results: Results) -> Table:
     """A row for each method: each metric's average over all cells."""
-    layout, grouped = results.layout, results.summary.group_by("method", "metric")
-    averages = {(a, b): mean for a, b, mean in grouped.agg(pl.col("mean").mean()).rows()}
-    metrics = list(dict.fromkeys(each.metric for each in layout.series))[:6]
+    layout, metrics = results.layout, results.layout.metrics[:_MOST_IN_OVERVIEW]
+    averages = results.summary.group_by("method", "metric").agg(pl.col("mean").mean()).drop_nulls()
+    texts = {(method, metric): f"{mean:.3g}" for method, metric, mean in averages.rows()}
     rows = [
-        [
-            label,
-            *(
-                "" if (mean := averages.get((method, m))) is None else f"{mean:.3g}"
-                for m in metrics
-            ),
-        ]
+        [label, *(texts.get((method, metric), "") for metric in metrics)]
         for method, label in layout.labels.items()
     ]
     return Table(["method", *metrics], rows, 1)

@@ -5,7 +5,6 @@ from collections.abc import Hashable
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.linalg import orth
@@ -75,8 +74,9 @@ class Trial:
     def recovers(self, *, signed: bool) -> bool:
         """Whether some lambda gives the true support or signs. Other methods have one model."""
         if not isinstance(self.fit, PathFit):
-            pattern = np.sign if signed else _is_nonzero
-            return np.array_equal(pattern(self.coef), pattern(self.beta))
+            if signed:
+                return np.array_equal(np.sign(self.coef), np.sign(self.beta))
+            return np.array_equal(self.coef != 0, self.beta != 0)
         if self._has_closed_form:
             return self.conditions.recovers_signs if signed else self.conditions.recovers_support
         return visits(self._whole_path, self.draw.truth, signed=signed)
@@ -155,7 +155,3 @@ def _part_in_span(problem: Problem, vector: Floats, predictors: Predictors) -> F
         columns = problem.take(np.flatnonzero(problem.units))
         bases[key] = orth(columns.T * reciprocal(row_lengths(columns)))
     return bases[key] @ (vector @ bases[key])
-
-
-def _is_nonzero(values: Floats) -> Any:
-    return values != 0

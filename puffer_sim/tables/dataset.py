@@ -125,14 +125,12 @@ class _Builder:
             # A copy of the response among the predictors would only explain itself.
             for _, j in self._responses:
                 copies = {(0, k) for k in matches(tables[0].names, tables[1].names[j])}
-                self._notes += [f"left out the predictor {tables[1].names[j]}"] * bool(
-                    copies - excluded
-                )
+                if copies - excluded:
+                    self._notes.append(f"left out the predictor {tables[1].names[j]}")
                 self._set_aside |= copies
         self._predictors = [self._predictors_of(t) for t in range(len(tables))]
-        self._rows = join(
-            tables, list(map(self._prepare, range(len(tables)))), roles.id, self._notes
-        )
+        sizes = [self._prepare(t) for t in range(len(tables))]
+        self._rows = join(tables, sizes, roles.id, self._notes)
 
     def _find_all(self, entries: Any, tables: list[Table] | None = None) -> list[tuple[int, int]]:
         """Each name in the first of these tables that has it. A headerless column has a number."""
@@ -155,9 +153,8 @@ class _Builder:
         free = [j for j in range(len(table.names)) if (t, j) not in self._set_aside]
         if t or table.matrix:
             unused = [table.names[j] for j in free if (t, j) not in self._kept and table.names[j]]
-            self._notes += [f"not used from {table.path.name}: {listed(unused)}"] * bool(
-                t and unused
-            )
+            if t and unused:
+                self._notes.append(f"not used from {table.path.name}: {listed(unused)}")
             return [j for j in free if (t, j) in self._kept]
         unnamed = {j for j in free if _ROW_LABELS.fullmatch(table.names[j])}
         if count := sum(any(table.grid.strings(j)) for j in unnamed):

@@ -63,13 +63,10 @@ class Cells:
 
     def __init__(self, table: Table, rows: Indices, columns: list[int]) -> None:
         self.table, self.rows, self.columns = table, rows, columns
-        grid, is_run = (
-            table.grid,
-            bool(columns) and columns == list(range(columns[0], columns[-1] + 1)),
-        )
-        numbers = (
-            grid.numbers[:, columns[0] : columns[-1] + 1] if is_run else grid.numbers[:, columns]
-        )
+        grid = table.grid
+        # A slice is a view, so the usual X needs no copy.
+        is_run = bool(columns) and columns == list(range(columns[0], columns[-1] + 1))
+        numbers = grid.numbers[:, slice(columns[0], columns[-1] + 1) if is_run else columns]
         self.numbers = numbers if np.array_equal(rows, np.arange(len(numbers))) else numbers[rows]
         row_places, column_places = np.full(len(grid.lines), -1), np.full(len(table.names), -1)
         row_places[rows], column_places[columns] = np.arange(len(rows)), np.arange(len(columns))
@@ -220,11 +217,8 @@ class Cells:
     def encoded(self, encoding: Encoding, places: list[int]) -> Floats:
         """X, with NaN for what is missing. `places` holds the place of each source."""
         if not encoding.factors:
-            return (
-                self.numbers
-                if places == list(range(len(self.columns)))
-                else self.numbers[:, places]
-            )
+            uses_all = places == list(range(len(self.columns)))
+            return self.numbers if uses_all else self.numbers[:, places]
         X, at = np.empty((len(self.rows), len(list(encoding.columns()))), order="F"), 0
         for source, place in zip(encoding.sources, places, strict=True):
             factor = encoding.factors.get(source)

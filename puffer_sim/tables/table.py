@@ -96,10 +96,8 @@ def _sparse(path: Path, request: Request) -> Table:
     file = SparseFile(path, request.transpose)
     numbered = [f"x{name}" if name.isdigit() else name for name in request.wanted]
     moved = sorted({j for name in numbered for j in matches(file.names, name)})
-    names, grid = (
-        [file.names[j] for j in moved],
-        Grid.of_numbers(file.matrix[:, moved].toarray() * 1.0),
-    )
+    names = [file.names[j] for j in moved]
+    grid = Grid.of_numbers(file.matrix[:, moved].toarray().astype(float))
     others = np.delete(np.arange(len(file.names)), moved)
     file.matrix, file.names = file.matrix[:, others], [file.names[j] for j in others]
     return Table(path, request, names, grid, matrix=file, is_bare=True)

@@ -44,10 +44,8 @@ def entries(results: Results, pivot: Pivot) -> list[dict[str, Entry]]:
         largest = _sizes(means[list(row.series.values())]).max(initial=0.0)
         decimals = max(usual[row.metric], _decimals_for(largest, 1) if largest else 0)
         texts = {method: _number(means[index], decimals) for method, index in row.series.items()}
-        bold, cells = (
-            _bold(results, row, means, texts),
-            dict.fromkeys(pivot.methods, Entry(_ABSENT)),
-        )
+        bold = _bold(results, row, means, texts)
+        cells = dict.fromkeys(pivot.methods, Entry(_ABSENT))
         for method, index in row.series.items():
             own = _own_decimals(means[index], decimals)
             if isinstance(results, Differences):

@@ -29,7 +29,7 @@ class Pivot(NamedTuple):
 def pivots(layout: Layout, plots: list[Plot]) -> Iterator[Pivot]:
     """One for each metric and each parameter that labels rows. With no sweep, one for all."""
     unswept = []
-    for metric in dict.fromkeys(each.metric for each in layout.series):
+    for metric in layout.metrics:
         wording, subject = _wording(layout, plots, metric)
         by_axis: dict[str, list[Row]] = {}
         settings = _settings(layout, metric)

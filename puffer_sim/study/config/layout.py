@@ -46,6 +46,15 @@ class Layout:
     def axes(self) -> list[str]:
         return self.data_axes + self.method_axes
 
+    @property
+    def parameters(self) -> list[str]:
+        """Those that are swept, and then those that are not."""
+        return [*self.axes, *self.constants]
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(each.metric for each in self.series))
+
     def admits(self, series: Series, where: Mapping[str, Selection]) -> bool:
         """A condition on a method's parameter does not exclude methods that lack it."""
         return all(

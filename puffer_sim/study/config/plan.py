@@ -49,7 +49,7 @@ class Study:
     def pick(self, where: Mapping[str, str], method: str | None) -> tuple[Cell, dict[int, Series]]:
         """The one cell with these parameter values, and the series of its chosen measurements."""
         layout = self.layout
-        for name in where.keys() - {*layout.axes, *layout.constants}:
+        for name in where.keys() - layout.parameters:
             raise InputError(unknown("parameter", name, layout.axes))
         if method is not None and method not in layout.labels:
             raise InputError(unknown("method", method, layout.labels))
@@ -257,8 +257,7 @@ def _require_distinct(series: list[Series], tree: Mapping[str, Any]) -> None:
 
 
 def _require_known_names(layout: Layout, tree: Mapping[str, Any]) -> None:
-    parameters = [*layout.axes, *layout.constants]
-    metrics = list(dict.fromkeys(each.metric for each in layout.series))
+    parameters, metrics = layout.parameters, layout.metrics
     for metric, better in layout.better.items():
         if better not in ("lower", "higher"):
             raise InputError(f"{metric}: `better` is 'lower', 'higher' or None, not {better!r}")

@@ -106,10 +106,8 @@ def parse(text: str, name: str, folder: Path = Path(), *, has_lines: bool = True
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError(f"{where(key_node.start_mark)}: a key must be plain text")
-            key, value = (
-                Text(key_node.value, where(key_node.start_mark)),
-                build(value_node, depth + 1),
-            )
+            key = Text(key_node.value, where(key_node.start_mark))
+            value = build(value_node, depth + 1)
             if value is None and re.fullmatch(r"\d{3}", key):
                 raise InputError(f"{key.where}: ',{key}' is read as a key; {_THOUSANDS}")
             if key in mapping:

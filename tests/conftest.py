@@ -3,6 +3,7 @@ import subprocess
 import sys
 import textwrap
 from contextlib import closing
+from copy import copy
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,9 @@ from click.testing import CliRunner
 from threadpoolctl import threadpool_limits
 
 from puffer_sim.cli import cli
+from puffer_sim.report import figures
 from puffer_sim.study.config.loading import load_study
-from puffer_sim.study.run import runner
+from puffer_sim.study.run import backends, runner
 from puffer_sim.study.run.backends import LocalBackend
 from puffer_sim.study.store import parts
 
@@ -68,6 +70,22 @@ def run(study, backend):
         return runner.run(loaded, Path(folder).resolve(), backend, **options)
 
     return run
+
+
+@pytest.fixture
+def shared_workers(backend, monkeypatch):
+    """Commands use the module's workers, since new ones take longer to start than to finish."""
+    lent = copy(backend)
+    lent.close = lambda: None
+    monkeypatch.setattr(backends, "open_backend", lambda jobs, scheduler: lent)
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figures of studies that commands build, which are then not rendered."""
+    found = []
+    monkeypatch.setattr(figures, "render", lambda figure, *_: found.append(figure) or [b"", b""])
+    return found
 
 
 def stored(folder="out"):

@@ -10,29 +10,25 @@ from conftest import SMALL_STUDY
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from puffer_sim import load_results, run_study
-from puffer_sim.report import figures, intervals
+from puffer_sim import load_results
+from puffer_sim.report import intervals
 from puffer_sim.report.claims import judge
+from puffer_sim.study.config.loading import load_study
 from puffer_sim.study.config.schema import Claim
+from puffer_sim.study.run import runner
+
+pytestmark = pytest.mark.usefixtures("shared_workers")
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 SMALL_FIGURE_3 = ["--set", "data.design.rho=[0.9]"]
 
 
 @pytest.fixture(scope="module")
-def small(tmp_path_factory):
+def small(tmp_path_factory, backend):
     folder = tmp_path_factory.mktemp("small")
     (folder / "small.yaml").write_text(SMALL_STUDY, "utf-8")
-    run_study(folder / "small.yaml", folder, replicates=30, jobs=1)
+    runner.run(load_study(folder / "small.yaml", replicates=30), folder, backend)
     return folder
-
-
-@pytest.fixture
-def drawn(monkeypatch):
-    """The figures that commands draw, in place of their files."""
-    found = []
-    monkeypatch.setattr(figures, "render", lambda figure, *_: found.append(figure) or [b"", b""])
-    return found
 
 
 def test_intervals_match_scipy():
@@ -76,7 +72,7 @@ def test_each_verdict(small):
     assert verdict(below="laso") == ("missing", True)
 
 
-def test_check_fails_for_another_preconditioner_or_missing_replicates(command):
+def test_check_fails_for_another_preconditioner_or_missing_replicates(command, drawn):
     command("run", "fig3", *SMALL_FIGURE_3)
     assert "6 reproduced" in command("check", "fig3", *SMALL_FIGURE_3).stdout
     assert "missing" in command("check", "fig3", *SMALL_FIGURE_3, "--replicates", 31, code=1).stdout
@@ -147,7 +143,7 @@ def test_every_mean_is_drawn_inside_its_panel(command, small, drawn, plot):
 
 
 def options(*settings):
-    return ["--jobs", 1, *(word for each in settings for word in ("--set", each))]
+    return [word for each in settings for word in ("--set", each)]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +178,7 @@ def test_a_heat_map_puts_each_mean_in_its_place(command, study, drawn):
     assert found == {(str(p), str(rho or "n/a")): mean for p, rho, mean in rows}
 
 
-def test_early_stops_are_counted_in_the_summary_and_the_table(command, study):
+def test_early_stops_are_counted_in_the_summary_and_the_table(command, study, drawn):
     output = command("run", study, *options("selector=ebic", "methods.lasso.max_steps=1")).stdout
     summary = pl.read_csv("results/small/summary.csv").filter(method="lasso")
     assert summary["stopped_early"].to_list() == [0, 4, 0, 4]

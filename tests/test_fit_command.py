@@ -52,7 +52,7 @@ def test_fit_runs_any_one_path(command, planted):
     assert "Chose 4 by preconditioner ridge" in output
 
 
-def test_diagnose_sees_that_correlated_columns_need_preconditioning(command, planted):
+def test_diagnose_sees_that_correlated_columns_need_help(command, planted, shared_workers):
     output = command("diagnose", "data.csv", "--response", "y", "--signals", 6).stdout
     assert "150 distinct predictors, of rank 59" in output
     assert "Verdict: Preconditioning helps" in output
@@ -189,10 +189,10 @@ def test_the_page_stands_alone_and_keeps_names_as_text(command, write):
     assert page.count('src="') == page.count('src="data:image/png') == 3 and "href=" not in page
 
 
-def test_diagnose_does_not_recommend_what_does_not_help(command, write):
+def test_diagnose_does_not_recommend_what_does_not_help(command, write, shared_workers, drawn):
     X = np.random.default_rng(0).standard_normal((200, 12))
     pd.DataFrame(X).add_prefix("g").to_csv("data.csv", index=False)
-    assert "does not clearly help" in command("diagnose", "data.csv", "--jobs", 1).stdout
+    assert "does not clearly help" in command("diagnose", "data.csv").stdout
 
 
 def test_one_x_is_let_go_before_the_next_is_built(command, write, monkeypatch):

@@ -85,7 +85,7 @@ def test_bold_follows_the_metric(metric, bold):
     assert [i for row in body(tex) for i, cell in enumerate(row) if "textbf" in cell] == bold
 
 
-def test_a_users_metric_keeps_its_direction_without_its_plugin(command, study, write, spawn):
+def test_a_users_metric_keeps_its_direction_without_its_plugin(command, study, write, spawn, drawn):
     plugin = Path(write("gain.py", PLUGIN))
     command("run", study, "--jobs", 1, "--set", "plugins=gain.py", "--set", "metrics=gain")
     plugin.unlink()

@@ -22,6 +22,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from puffer_sim import InputError, load_results, plot_study, run_study
+from puffer_sim.report import figures
 from puffer_sim.report.pairing import differences
 from puffer_sim.study.config.catalogue import json_schema
 from puffer_sim.study.config.schema import Plot
@@ -62,9 +63,11 @@ def replot(command, folder):
 
 
 @pytest.fixture
-def figure(replot):
+def figure(replot, monkeypatch):
     def figure(*settings):
-        replot(*settings)
+        with monkeypatch.context() as patch:
+            patch.setattr(figures, "draw", lambda *_: [b"", b""])  # the test looks at no file
+            replot(*settings)
         return plot_study("copy/out")
 
     return figure
@@ -189,8 +192,9 @@ def test_limits(figure):
     assert second.get_ylim()[0] != 0
 
 
-def test_the_figure_keeps_its_look_outside_our_settings(figure):
-    drawn = figure("figure.font_size=7", "title=From $5 to $x^{", "methods.lasso.label=$a$")
+def test_the_figure_keeps_its_look_outside_our_settings(replot):
+    replot("figure.font_size=7", "title=From $5 to $x^{", "methods.lasso.label=$a$")
+    drawn = plot_study("copy/out")
     buffer = io.BytesIO()
     with matplotlib.rc_context({"font.size": 30, "grid.color": "red", "axes.grid": False}):
         drawn.savefig(buffer, dpi=170)
@@ -204,12 +208,13 @@ def test_the_figure_keeps_its_look_outside_our_settings(figure):
         plot_study("copy/out", width=0)
 
 
-def test_only_labels_that_ask_for_maths_get_it(figure):
-    drawn = figure(
+def test_only_labels_that_ask_for_maths_get_it(replot):
+    replot(
         r"methods.puffer.label={math: '$\ell_1$ for \$5'}",
         r"methods.lasso.label=$\ell_1$",
         r"plot={x: rho, labels: {rho: {math: '\rho'}}}",
     )
+    drawn = plot_study("copy/out")
     assert {r"$\ell_{1}$ for \$5", r"\$\ell_1\$", r"$\rho$"} <= set(texts(drawn))
 
 

@@ -12,7 +12,14 @@ from scipy import io as matrix_market
 from scipy import sparse
 
 from puffer_sim import PufferRegressor, fit_path
+from puffer_sim.applied import pictures
 from puffer_sim.regression.matrix.genotypes import GenotypeStorage
+
+
+@pytest.fixture(autouse=True)
+def _no_pictures(monkeypatch):
+    """A saved fit's pictures play no part in a prediction. They are built, but not rendered."""
+    monkeypatch.setattr(pictures, "render", lambda *_: [b""])
 
 
 @pytest.fixture

@@ -123,7 +123,7 @@ def module(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["{kind: sklearn, estimator: rival.Rival}", "wrapped"])
-def test_an_edit_to_an_imported_module_recomputes(command, study, write, module, method):
+def test_an_edit_to_an_imported_module_recomputes(command, study, write, module, drawn, method):
     rival = """
         class Rival:
             def fit(self, X, y):
@@ -159,7 +159,7 @@ def test_a_worker_with_another_copy_of_a_module_is_refused(run, module):
 
 
 def test_code_that_cannot_be_followed_is_recomputed_with_the_reason(
-    run, command, study, write, caplog, tmp_path
+    run, command, study, write, caplog, tmp_path, drawn
 ):
     plugin = f"""
         import numpy as np

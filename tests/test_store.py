@@ -17,25 +17,26 @@ from puffer_sim import InputError, load_results
 from puffer_sim.study.config.loading import load_study
 from puffer_sim.study.store import manifest, parts, results
 
+pytestmark = pytest.mark.usefixtures("shared_workers", "drawn")
+
 DATA = Path(__file__).parent / "data"
 
 
-def flip(path, place):
-    content = bytearray(path.read_bytes())
-    content[place] ^= 1 << place % 8
-    path.write_bytes(content)
+def flipped(content, place):
+    changed = bytearray(content)
+    changed[place] ^= 1 << place % 8
+    return bytes(changed)
 
 
 def test_every_flipped_bit_is_detected_and_the_rows_are_recomputed(run):
     expected = run().rows
     (part,) = parts.paths(Path("out"))
     assert len(pl.read_parquet(part)) == 32
-    for place in range(part.stat().st_size):
-        flip(part, place)
+    sound = part.read_bytes()
+    for place in range(len(sound)):
         with pytest.raises(parts.DamagedError):
-            next(parts.slices(part, part.read_bytes()))
-        flip(part, place)
-    flip(part, 700)
+            next(parts.slices(part, flipped(sound, place)))
+    part.write_bytes(flipped(sound, 700))
     assert load_results("out").is_missing.all()
     assert_frame_equal(run().rows, expected)
     assert not part.exists() and part.with_suffix(".damaged").exists()
@@ -44,10 +45,10 @@ def test_every_flipped_bit_is_detected_and_the_rows_are_recomputed(run):
 def test_a_damaged_part_in_format_1_never_raises(write):
     shutil.copytree(DATA / "format-1", "old")
     (part,), counts = parts.paths(Path("old")), set()
-    for place in range(0, part.stat().st_size, 7):
-        flip(part, place)
+    sound = part.read_bytes()
+    for place in range(0, len(sound), 7):
+        part.write_bytes(flipped(sound, place))
         counts.add(stored("old"))
-        flip(part, place)
     assert 0 in counts
 
 
@@ -67,14 +68,14 @@ def test_the_summary_and_the_manifest_are_always_of_one_seed(command, study):
         written = pl.read_csv("results/small/summary.csv")["mean"]
         return np.allclose(written, load_results("results/small").summary["mean"])
 
-    command("run", study, "--jobs", 1)
+    command("run", study)
     first = json.loads(Path("results/small/manifest.json").read_text("utf-8"))
-    command("run", study, "--jobs", 1, "--seed", 5)
+    command("run", study, "--seed", 5)
     assert is_consistent()
     command("plot", study)
     assert is_consistent()
     assert json.loads(Path("results/small/manifest.json").read_text("utf-8")) == first
-    command("run", study, "--jobs", 1, "--seed", 6, "--shard", "1/2")
+    command("run", study, "--seed", 6, "--shard", "1/2")
     assert sorted(each.name for each in Path("results/small").iterdir()) == [
         "manifest.json",
         "rows",
@@ -84,11 +85,11 @@ def test_the_summary_and_the_manifest_are_always_of_one_seed(command, study):
 def test_two_configs_with_one_name_do_not_share_a_folder_unawares(command, study, write, caplog):
     Path("other").mkdir()
     twin = write("other/small.yaml", SMALL_STUDY.replace("n: 30", "n: 31"))
-    command("run", study, "--jobs", 1)
+    command("run", study)
     summary = Path("results/small/summary.csv").read_bytes()
     assert "holds the results of small.yaml" in command("run", twin, code=2).stderr
     assert Path("results/small/summary.csv").read_bytes() == summary
-    command("run", twin, "--jobs", 1, "--out", "results/small")
+    command("run", twin, "--out", "results/small")
     assert "was last used for small.yaml" in caplog.text
 
 

@@ -312,3 +312,11 @@ def test_a_faulty_file_that_is_read(command, name, options, shape, effects):
     assert found["coefficients"] == pytest.approx(effects, abs=0.55)
     if (name, options) == ("sentinel.csv", "y"):
         assert found["outliers"] == [f"line {line}" for line in (2, 7, 12, 17, 22)]
+
+
+def test_long_lines_that_are_nearly_one_number_are_read(write):
+    # Split at tabs, each line is one cell of digits, points and commas, until its last value.
+    values = np.random.default_rng(0).random((8, 6000))
+    values[:, -1] *= -1
+    pd.DataFrame(values).add_prefix("g").to_csv("data.csv", index=False)
+    assert_array_equal(read_dataset(Path("data.csv"), "g0").X, values[:, 1:])

@@ -9,7 +9,8 @@ from puffer_sim.errors import InputError, unknown
 from puffer_sim.tables.request import Request, folded
 
 TOP_ROWS = 50  # the header is among this many rows with any content
-_NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\s*")
+# Under the wrong separator a whole line is one cell, so this must match in only one way.
+_NUMBER = re.compile(r"\s*[-+]?[.,]*\d[\d.,]*([eE][-+]?\d+)?\s*")
 _SAMPLED = 100  # columns from each end of a wide row, which are enough to tell names from data
 _FEWEST_IN_ORDER = 8  # numbers in order by chance are fewer; more are wavelengths or years
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import weakref
 from pathlib import Path
 from subprocess import PIPE
 
@@ -12,7 +13,9 @@ import pytest
 from oracles import equicorrelated
 
 from puffer_sim import PufferRegressor
+from puffer_sim.applied import pictures
 from puffer_sim.regression.matrix.spectrum import Factorisation
+from puffer_sim.tables import dataset
 
 
 @pytest.fixture
@@ -49,7 +52,7 @@ def test_fit_runs_any_one_path(command, planted):
     assert "Chose 4 by preconditioner ridge" in output
 
 
-def test_diagnose_sees_that_correlated_columns_need_preconditioning(command, planted):
+def test_diagnose_sees_that_correlated_columns_need_help(command, planted, shared_workers):
     output = command("diagnose", "data.csv", "--response", "y", "--signals", 6).stdout
     assert "150 distinct predictors, of rank 59" in output
     assert "Verdict: Preconditioning helps" in output
@@ -186,7 +189,36 @@ def test_the_page_stands_alone_and_keeps_names_as_text(command, write):
     assert page.count('src="') == page.count('src="data:image/png') == 3 and "href=" not in page
 
 
-def test_diagnose_does_not_recommend_what_does_not_help(command, write):
+def test_diagnose_does_not_recommend_what_does_not_help(command, write, shared_workers, drawn):
     X = np.random.default_rng(0).standard_normal((200, 12))
     pd.DataFrame(X).add_prefix("g").to_csv("data.csv", index=False)
-    assert "does not clearly help" in command("diagnose", "data.csv", "--jobs", 1).stdout
+    assert "does not clearly help" in command("diagnose", "data.csv").stdout
+
+
+def test_one_x_is_let_go_before_the_next_is_built(command, write, monkeypatch):
+    X, y, _ = equicorrelated(0, 40, 60, s=2)
+    gappy = {f"y{k}": np.where(np.arange(40) == k, np.nan, y) for k in range(3)}
+    pd.DataFrame(X).add_prefix("g").assign(**gappy).to_csv("data.csv", index=False)
+    built, build = [], dataset._Builder._on_rows
+
+    def watched(*arguments):
+        assert not any(each() is not None for each in built)
+        found = build(*arguments)
+        built.append(weakref.ref(found.X if found.X.base is None else found.X.base))
+        return found
+
+    monkeypatch.setattr(dataset._Builder, "_on_rows", watched)
+    command("fit", "data.csv", "--response", "y0,y1,y2")
+    assert len(built) == 3
+
+
+def test_the_paths_of_a_fit_without_an_intercept_have_none(command, planted, monkeypatch):
+    paths = []
+    monkeypatch.setattr(pictures, "draw_path", lambda _, path, *rest: paths.append(path) or {})
+    command("fit", "data.csv", "--response", "y", "--no-intercept", "--out", "out")
+    assert len(paths) == 2 and not any(path.intercepts.any() for path in paths)
+
+
+def test_a_backward_range_of_lines_is_refused(command):
+    output = command("fit", "data.csv", "--response", "y", "--skip-lines", "5-3", code=2).stderr
+    assert "such as 2 or 1-3,7" in output

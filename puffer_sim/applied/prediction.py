@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from puffer_sim.applied.saved_fit import Recipe
+from puffer_sim.applied.recipe import Recipe
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.tables.dataset import Missing
@@ -31,8 +31,11 @@ def predict(
     """A second path holds columns that the first lacks. Only columns that matter are needed."""
     terms = _Terms(recipe, missing)
     request = replace(request, verbatim=[*recipe.factors, *filter(None, [id_name])])
-    tables = [read_table(paths[0], replace(request, wanted=terms.needed[-1:]))]
-    tables += [read_table(path, request.for_second_file()) for path in paths[1:]]
+    others = [read_table(path, request.for_second_file()) for path in paths[1:]]
+    # The first file's header is found by a name that only it can hold.
+    elsewhere = {folded(name) for table in others for name in table.all_names}
+    only_in_first = [name for name in terms.needed if folded(name) not in elsewhere]
+    tables = [read_table(paths[0], replace(request, wanted=only_in_first[-1:])), *others]
     located, sizes = _located(terms.needed, tables), []
     for table, columns in zip(tables, located, strict=True):
         own = {name: j for name, j in columns.items() if j < len(table.names)}
@@ -113,11 +116,9 @@ class _Terms:
             if name not in factors:
                 cells.require_numbers(place, "is not a number, as this column was in the fit")
         gaps = cells.gaps()
-        for place, own in gaps.items() if self._missing == "error" else ():
-            cause = (
-                "the value is missing; choose --missing mean, or --missing drop for no prediction"
-            )
-            raise cells.fault(own[0], place, cause)
+        if gaps and self._missing == "error":
+            place, remedy = min(gaps), "choose --missing mean, or --missing drop for no prediction"
+            raise cells.fault(gaps[place][0], place, f"the value is missing; {remedy}")
         if gaps:
             count = len(np.unique(np.concatenate([*gaps.values()])))
             outcome = "the fit's means" if self._missing == "mean" else "no prediction"
@@ -153,8 +154,3 @@ class _Terms:
             f"{table.path}: {name} has the alleles {'/'.join(found)}, but had"
             f" {'/'.join(fitted)} in the fit"
         )
-
-
-def only_chosen(recipe: Recipe) -> Recipe:
-    coefs = [recipe.chosen.get(name, 0.0) for _, name in recipe.encoding.columns()]
-    return recipe.model_copy(update={"coefficients": coefs, "intercept": recipe.chosen_intercept})

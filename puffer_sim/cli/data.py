@@ -26,14 +26,14 @@ _MISSING = click.Choice(["error", "drop", "mean"])
 
 
 def _line_numbers(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, ...]:
-    spans = [
-        re.fullmatch(r"\s*(\d{1,9})(?:-(\d{1,6}))?\s*", each) for each in text.split(",") if each
-    ]
-    if not all(spans):
-        raise click.BadParameter("write line numbers, such as 2 or 1-3,7")
-    return tuple(
-        k for each in spans if each for k in range(int(each[1]), int(each[2] or each[1]) + 1)
-    )
+    numbers: list[int] = []
+    for span in filter(None, text.split(",")):
+        ends = re.fullmatch(r"\s*(\d{1,9})(?:-(\d{1,6}))?\s*", span)
+        lines = range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else ()
+        if not lines:
+            raise click.BadParameter("write line numbers, such as 2 or 1-3,7")
+        numbers += lines
+    return tuple(numbers)
 
 
 layout_options = options.several(
@@ -151,18 +151,20 @@ def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     method = method_for(family or "gaussian")  # a mistake shows before any file is read
     stability_seed = given["seed"] if reading.pop("stability") else None
     with progress_bar("fitting") as progress:
-        responses, datasets = read_datasets(
+        responses, groups = read_datasets(
             path, reading.pop("response"), has_intercept=method.fit_intercept, **reading
         )
         inputs = [path, *filter(None, [given["response_file"]])]
-        output = Output(responses, out, inputs, given)
+        output = Output(responses, out, inputs, given, as_json=as_json)
 
         def overall(share: float) -> None:
             progress((len(output.done) + share) / len(responses))
 
-        for analysis in analyses(datasets, method_for, stability_seed, overall, family, positive):
-            output.add(analysis, as_json=as_json)
-    output.echo(as_json=as_json)
+        for group in groups:
+            for analysis in analyses(group, method_for, stability_seed, overall, family, positive):
+                output.add(analysis)
+            del group, analysis  # or this X would stay in memory while the next is built
+    output.echo()
 
 
 @click.command()
@@ -189,12 +191,13 @@ def predict(
 
     Those of a logistic fit are probabilities. --missing, --na and --id default to the fit's.
     """
-    from puffer_sim.applied import prediction, saved_fit
+    from puffer_sim.applied import prediction
+    from puffer_sim.applied.recipe import load_recipe
     from puffer_sim.report.tables import as_csv
     from puffer_sim.tables.request import Request
 
-    recipe = saved_fit.load(saved)
-    recipe = prediction.only_chosen(recipe) if chosen else recipe
+    recipe = load_recipe(saved)
+    recipe = recipe.only_chosen() if chosen else recipe
     layout["na"] = layout["na"] or recipe.na
     request, label = Request(**layout), id_name or recipe.id
     paths = [path, *filter(None, [join])]
@@ -232,7 +235,8 @@ def diagnose(
     **reading: Any,
 ) -> None:
     """Show whether preconditioning suits the predictors in a data file."""
-    from puffer_sim.applied import diagnosis, pictures
+    from puffer_sim.applied import diagnosis
+    from puffer_sim.applied.diagnosis_picture import spectrum_plot
     from puffer_sim.report.outputs import write_outputs
     from puffer_sim.simulation.real_designs import File
     from puffer_sim.study.config.loading import load_study
@@ -251,9 +255,9 @@ def diagnose(
         results = runner.run(study, folder, backend, progress=progress)
     if echo_failures(results):
         raise click.exceptions.Exit(1)
-    spectra = diagnosis.spectra(design.matrix)
+    spectra = diagnosis.spectra(design.predictors)
     paths = [*write_outputs(results), folder / "spectrum.png"]
-    files.write_whole(paths[-1], pictures.spectrum_plot(spectra))
+    files.write_whole(paths[-1], spectrum_plot(spectra))
     click.echo(
         f"{n:,} rows and {p:,} distinct predictors, of rank {len(spectra['none']):,} once centred."
     )

@@ -1,15 +1,16 @@
-"""Colours, line styles and words, the same in every figure."""
+"""Colours and line styles, the same in every figure, and the files that a figure becomes."""
 
 import io
 import logging
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import contextmanager, nullcontext
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
@@ -17,16 +18,13 @@ from matplotlib.ticker import FuncFormatter, LogFormatter
 
 # Okabe and Ito's palette, with Tol's wine and indigo: all safe for colour-blind readers.
 BLACK, ORANGE, SKY, GREEN = "#000000", "#E69F00", "#56B4E9", "#009E73"
-BLUE, RED, PINK, WINE, INDIGO, GREY = (
-    "#0072B2",
-    "#D55E00",
-    "#CC79A7",
-    "#882255",
-    "#332288",
-    "#777777",
-)
+BLUE, RED, PINK = "#0072B2", "#D55E00", "#CC79A7"
+WINE, INDIGO, GREY = "#882255", "#332288", "#777777"
 _DASH, _DOT, _DASH_DOT, _LONG = (0, (4, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2))
 _MOST_GLYPHS = 12  # named in a note
+_DPI = 170
+# They choose and place glyphs, which Matplotlib has already done by the time it writes a PDF.
+_FONT_LAYOUT_TABLES = ["GDEF", "GPOS", "GSUB", "MATH"]
 _log = logging.getLogger("puffer_sim")
 
 
@@ -57,59 +55,14 @@ _STYLES = {
     "latent_model": Style(WINE, _LONG, "D"),
     "auto": Style(RED, "-", "*"),
 }
-WORDS = {
-    "rho": "Correlation \u03c1",
-    "theta": "\u03b8 = n / (2 s log(p \u2212 s))",
-    "tau": "Threshold \u03c4",
-    "p": "Number of predictors p",
-    "n": "Sample size n",
-    "s": "True variables s",
-    "sigma": "Noise level \u03c3",
-    "population_snr": "Signal-to-noise ratio",
-    "rank": "Rank of the sketch",
-    "ic": "Irrepresentable condition (IC)",
-    "support_recovery": "P(true support at some \u03bb)",
-    "sign_recovery": "P(true signs at some \u03bb)",
-    "selected_signs": "P(true signs)",
-    "false_negatives": "False negatives",
-    "false_positives": "False positives",
-    "selection_errors": "False negatives + positives",
-    "brier_score": "Brier score",
-    "expected_false_positives": "False positives expected",
-    "interval_coverage": "Coverage of 95% intervals",
-    "set_coverage": "Coverage of credible sets",
-    "l2_error": "\u2113\u2082 error",
-    "prediction_error": "Relative prediction error",
-    "lambda_ratio": "\u03bb upper / \u03bb lower",
-    "snr": "Signal to noise",
-    "noise_inflation": "Noise inflation",
-    "corr_mean": "Mean correlation",
-    "corr_sd": "SD of correlations",
-    "relative_test_error": "Relative test error",
-    "pve": "Proportion of variance explained",
-    "l1_error": "\u2113\u2081 error",
-    "tpr": "True positive rate",
-    "fdr": "False discovery rate",
-    "f_score": "F-score",
-    "model_size": "Model size",
-    "seconds": "Time (seconds)",
-    "deviance": "Deviance",
-    "auc": "Area under the ROC curve",
-}
-SYMBOLS = {
-    "beta": "\u03b2",
-    "rho": "\u03c1",
-    "tau": "\u03c4",
-    "theta": "\u03b8",
-    "sigma": "\u03c3",
-    "population_snr": "SNR",
-}
 FONT_SIZE = 9.0  # points
 _SETTINGS: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "grid.color": "#ECECEC",
     "legend.frameon": False,
     "legend.handlelength": 3.4,
@@ -133,8 +86,8 @@ def styles_for(names: Iterable[str]) -> dict[str, Style]:
         (BLUE, GREEN, PINK, WINE, SKY, INDIGO, RED, ORANGE, GREY), key=used.__contains__
     )
     lines, markers = ("-", _DASH, _DASH_DOT, _DOT, _LONG), "os^vDPX"
-    for index, name in zip(count(), (name for name in names if name not in styles.copy())):
-        styles[name] = Style(palette[index % 9], lines[index % 5], markers[index % 7])
+    others = [name for name in dict.fromkeys(names) if name not in styles]
+    styles |= zip(others, map(Style, cycle(palette), cycle(lines), cycle(markers)), strict=False)
     return {name: styles[name] for name in names}
 
 
@@ -178,16 +131,43 @@ def plain_numbers(axis: Axis) -> None:
 
 def render(figure: Figure, *formats: str) -> list[bytes]:
     """The figure's file in each format. Call it inside `house_style`."""
+    _settle_layout(figure)
     files = []
     for extension in formats:
         buffer = io.BytesIO()
         metadata = {"CreationDate": None} if extension == "pdf" else {"Software": None}
-        figure.savefig(buffer, format=extension, dpi=170, metadata=metadata)
-        # The layout is settled now, and is most of the cost of drawing again.
-        figure.set_layout_engine("none")
+        with _lean_fonts() if extension == "pdf" else nullcontext():
+            figure.savefig(buffer, format=extension, dpi=_DPI, metadata=metadata)
         files.append(buffer.getvalue())
     note_missing_glyphs(figure)
     return files
+
+
+def _settle_layout(figure: Figure) -> None:
+    """While a figure has a layout engine, even an idle one, each `savefig` draws it twice."""
+    if engine := figure.get_layout_engine():
+        FigureCanvasAgg(figure)
+        figure.set_dpi(_DPI)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
+@contextmanager
+def _lean_fonts() -> Iterator[None]:
+    """Embed fonts without their layout tables, which take longer to subset than all the rest.
+
+    Matplotlib passes no options on to fontTools, so this extends fontTools' own default. If a
+    release renames that, the tables are embedded as usual.
+    """
+    from fontTools.subset import Options
+
+    dropped: list[str] = getattr(Options, "_drop_tables_default", [])
+    usual = dropped.copy()
+    dropped += _FONT_LAYOUT_TABLES
+    try:
+        yield
+    finally:
+        dropped[:] = usual
 
 
 def note_missing_glyphs(figure: Figure) -> None:

@@ -6,17 +6,20 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from puffer_sim.regression.arrays import Mask
-from puffer_sim.report.pairing import Differences
 from puffer_sim.study.config.layout import show
 from puffer_sim.study.store.results import Results
 
+if TYPE_CHECKING:
+    from puffer_sim.report.pairing import Differences
+
 _MOST_NOTES = 20  # distinct errors in one table
+_MOST_IN_OVERVIEW = 6  # metrics; more would not fit a terminal
 
 
 class Table(NamedTuple):
@@ -47,7 +50,7 @@ def summary_table(results: Results) -> Table:
     return _means_table(results, errors)
 
 
-def difference_table(differences: Differences) -> Table:
+def difference_table(differences: "Differences") -> Table:
     """The same for mean differences from a baseline [paired 95% intervals]."""
     intervals = [
         f" [{low:.3g}, {high:.3g}]" if np.isfinite([low, high]).all() else ""
@@ -57,8 +60,7 @@ def difference_table(differences: Differences) -> Table:
 
 
 def _means_table(results: Results, doubts: Sequence[str]) -> Table:
-    layout = results.layout
-    metrics = list(dict.fromkeys(each.metric for each in layout.series))
+    layout, metrics = results.layout, results.layout.metrics
     rows: dict[tuple[str, ...], dict[str, str]] = {}
     means, failures = results.summary["mean"], results.summary["failed"]
     statistics = zip(means, doubts, failures, results.is_stopped.sum(axis=1), strict=True)
@@ -77,17 +79,11 @@ def _means_table(results: Results, doubts: Sequence[str]) -> Table:
 
 def overview_table(results: Results) -> Table:
     """A row for each method: each metric's average over all cells."""
-    layout, grouped = results.layout, results.summary.group_by("method", "metric")
-    averages = {(a, b): mean for a, b, mean in grouped.agg(pl.col("mean").mean()).rows()}
-    metrics = list(dict.fromkeys(each.metric for each in layout.series))[:6]
+    layout, metrics = results.layout, results.layout.metrics[:_MOST_IN_OVERVIEW]
+    averages = results.summary.group_by("method", "metric").agg(pl.col("mean").mean()).drop_nulls()
+    texts = {(method, metric): f"{mean:.3g}" for method, metric, mean in averages.rows()}
     rows = [
-        [
-            label,
-            *(
-                "" if (mean := averages.get((method, m))) is None else f"{mean:.3g}"
-                for m in metrics
-            ),
-        ]
+        [label, *(texts.get((method, metric), "") for metric in metrics)]
         for method, label in layout.labels.items()
     ]
     return Table(["method", *metrics], rows, 1)

@@ -1,14 +1,17 @@
 """What a metric is given: one fit beside the truth."""
 
+import math
+from collections.abc import Hashable
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from scipy.linalg import orth
 
 from puffer_sim.regression.arrays import Floats, reciprocal, row_lengths
 from puffer_sim.regression.data import Data
+from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.regression.path.conditions import Conditions, visits
 from puffer_sim.regression.path.path import Path
 from puffer_sim.regression.path.penalties import Lasso
@@ -41,29 +44,39 @@ class Trial:
     @cached_property
     def correlations(self) -> Floats:
         """Pairwise, among the columns of A: all of them, or up to 500 evenly spaced."""
-        problem = self.fit.problem
-        varying = np.flatnonzero(problem.units)
-        columns = problem.unrotate(
-            problem.take(varying[:: -(-len(varying) // _CORRELATED_COLUMNS)])
-        )
-        columns = columns - columns.mean(axis=1, keepdims=True)
-        columns *= reciprocal(row_lengths(columns))[:, None]
-        return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
+        problem, key = self.fit.problem, self._key_of_matrix()
+        if key is None:
+            return _correlations(problem)
+        # Every draw from a real design has the same X, so they are found once for all of them.
+        shared = self.fit.data.predictors.shared
+        if key not in shared:
+            shared[key] = _correlations(problem)
+        return shared[key].copy()
+
+    def _key_of_matrix(self) -> Hashable:
+        """The settings that make A from X; None if A may depend on the rest of the draw too."""
+        if not isinstance(self.fit, PathFit):
+            return None
+        method = self.fit.method
+        if method.preconditioner.weights_by_noise or not method.preconditioner.is_built_in():
+            return None
+        return "correlations", method.preconditioner, method.fit_intercept, method.standardize
 
     def signal_to_noise(self, problem: Problem, *, within_span: bool = False) -> float:
         """|F X beta| / |F e|. `within_span` counts only the noise that some b could fit."""
         vectors = np.stack([self.draw.mean, self.draw.errors])
         vectors = problem.precondition(problem.data.Z.space.embed(vectors))
         if within_span:
-            vectors[1] = _part_in_span(problem, vectors[1])
+            vectors[1] = _part_in_span(problem, vectors[1], self.draw.data.predictors)
         signal, noise = row_lengths(vectors)
         return float(signal / noise) if noise else np.inf
 
     def recovers(self, *, signed: bool) -> bool:
         """Whether some lambda gives the true support or signs. Other methods have one model."""
         if not isinstance(self.fit, PathFit):
-            pattern = np.sign if signed else _is_nonzero
-            return np.array_equal(pattern(self.coef), pattern(self.beta))
+            if signed:
+                return np.array_equal(np.sign(self.coef), np.sign(self.beta))
+            return np.array_equal(self.coef != 0, self.beta != 0)
         if self._has_closed_form:
             return self.conditions.recovers_signs if signed else self.conditions.recovers_support
         return visits(self._whole_path, self.draw.truth, signed=signed)
@@ -120,16 +133,25 @@ class PrivateTrial(Trial):
         return self._shared.early_stop if has_model else None
 
 
-def _part_in_span(problem: Problem, vector: Floats) -> Floats:
+def _correlations(problem: Problem) -> Floats:
+    varying = np.flatnonzero(problem.units)
+    step = max(math.ceil(len(varying) / _CORRELATED_COLUMNS), 1)
+    columns = problem.unrotate(problem.take(varying[::step]))
+    columns = columns - columns.mean(axis=1, keepdims=True)
+    columns *= reciprocal(row_lengths(columns))[:, None]
+    return (columns @ columns.T)[np.tri(len(columns), k=-1, dtype=bool)]
+
+
+def _part_in_span(problem: Problem, vector: Floats, predictors: Predictors) -> Floats:
     """The projection on the columns of F X."""
     Z = problem.data.Z
     dimension = Z.space.n_rows - len(Z.space.removed)
     if Z.n_varying >= dimension and Z.factorisation.spectrum().rank >= dimension:
         return vector
-    columns = problem.take(np.flatnonzero(problem.units))
-    columns = columns * reciprocal(row_lengths(columns))[:, None]
-    return np.linalg.lstsq(columns.T, vector, rcond=None)[0] @ columns
-
-
-def _is_nonzero(values: Floats) -> Any:
-    return values != 0
+    # The span of X itself is kept, since every method and every draw of a real design needs it.
+    is_plain = type(problem) is Problem and problem.Z is predictors.matrix(Z.space.centered)
+    bases, key = predictors.shared if is_plain else {}, ("span", Z.space.centered)
+    if key not in bases:
+        columns = problem.take(np.flatnonzero(problem.units))
+        bases[key] = orth(columns.T * reciprocal(row_lengths(columns)))
+    return bases[key] @ (vector @ bases[key])

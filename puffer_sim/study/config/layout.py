@@ -8,6 +8,8 @@ from puffer_sim.study.config.schema import Claim, Page, Plot, Selection
 
 Value = str | int | float | bool
 STATISTICS = ("mean", "sd_of_replicates", "se", "replicates", "failed", "stopped_early")
+# The built-in metrics whose means lie between 0 and 1, which sets their axes and their intervals.
+PROPORTIONS = ("support_recovery", "sign_recovery", "selected_signs", "theorem1_bound")
 
 
 class Series(NamedTuple):
@@ -43,6 +45,15 @@ class Layout:
     @property
     def axes(self) -> list[str]:
         return self.data_axes + self.method_axes
+
+    @property
+    def parameters(self) -> list[str]:
+        """Those that are swept, and then those that are not."""
+        return [*self.axes, *self.constants]
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(each.metric for each in self.series))
 
     def admits(self, series: Series, where: Mapping[str, Selection]) -> bool:
         """A condition on a method's parameter does not exclude methods that lack it."""

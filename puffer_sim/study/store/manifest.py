@@ -7,28 +7,35 @@ import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_info
 
 from puffer_sim import __version__
 from puffer_sim.errors import InputError
 from puffer_sim.study.config.layout import Layout
-from puffer_sim.study.config.plan import Study
 from puffer_sim.study.config.source import shipped_configs
 from puffer_sim.study.store.files import require_not_inputs, write_whole
 
+if TYPE_CHECKING:
+    from puffer_sim.study.config.plan import Study
+
 FORMAT_VERSION = 2
 Manifest = dict[str, Any]
+_BEFORE_LAYOUT = ',\n  "layout": '
 _log = logging.getLogger("puffer_sim")
 
 
-def read(folder: Path, name: str = "manifest.json") -> Manifest | None:
+def read(
+    folder: Path, name: str = "manifest.json", *, with_layout: bool = False
+) -> Manifest | None:
+    """The layout can hold half a million series, so it is parsed only for those who need it."""
     path = folder / name
     if not path.is_file():
         return None
     try:
-        manifest = json.loads(path.read_bytes())
+        content = path.read_bytes()
+        manifest = json.loads(content if with_layout else _without_layout(content))
         is_newer = manifest["format_version"] > FORMAT_VERSION
     except (ValueError, KeyError, TypeError):
         raise InputError(
@@ -42,9 +49,15 @@ def read(folder: Path, name: str = "manifest.json") -> Manifest | None:
     return manifest
 
 
+def _without_layout(content: bytes) -> bytes:
+    """A manifest that is not arranged as `write` leaves it stays whole."""
+    head, _, rest = content.partition(_BEFORE_LAYOUT.encode())
+    return head + b"}" if rest.partition(b"\n")[2] == b"}\n" else content
+
+
 def stored_study(folder: Path) -> tuple[Layout, str]:
     """The layout that the folder was last asked for, and the version of the code behind it."""
-    manifest = read(folder)
+    manifest = read(folder, with_layout=True)
     if manifest is None:
         raise InputError(f"{folder} holds no results")
     try:
@@ -90,7 +103,7 @@ def provenance_of(folder: Path, run: str | None) -> Manifest:
 
 def write(
     folder: Path,
-    study: Study,
+    study: "Study",
     layout: Layout,
     code: str,
     provenance: Manifest,
@@ -98,7 +111,8 @@ def write(
 ) -> None:
     """Make this the folder's study. A `run` keeps its own copy, which explains its rows later."""
     require_not_inputs(outputs(folder, layout.name), study.data_files)
-    earlier, fields, source = read(folder) or {}, layout.to_json(), study.source
+    earlier = read(folder, with_layout=True) or {}
+    fields, source = layout.to_json(), study.source
     manifest = {
         "format_version": FORMAT_VERSION,
         "code": code,
@@ -107,9 +121,9 @@ def write(
         "config": fields.pop("config"),
         **provenance,
     }
-    # The long part goes last, on one line, so that the rest is easy to read.
+    # The long part goes last, on one line, so that the rest can be read without it.
     head = json.dumps(manifest, indent=2, default=str).removesuffix("\n}")
-    content = f'{head},\n  "layout": {json.dumps(fields)}\n}}\n'.encode()
+    content = f"{head}{_BEFORE_LAYOUT}{json.dumps(fields)}\n}}\n".encode()
     if earlier and _shown(earlier) != _shown({"code": code, "layout": fields}):
         _remove_outputs(folder, earlier)
     write_whole(folder / "manifest.json", content)

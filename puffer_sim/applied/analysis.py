@@ -12,7 +12,6 @@ from puffer_sim.regression.arrays import Indices, Mask
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.method import Auto
 from puffer_sim.regression.default.sampler import Progress
-from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.regression.path.solvers import Family
 from puffer_sim.regression.select.methods import PathMethod
@@ -168,7 +167,7 @@ def analyses(
     first = datasets[0]
     predictors = Predictors.of(first.X, first.weights)
     is_centered = method_for(family or "gaussian").fit_intercept
-    first_twin = first_twins(predictors.matrix(centered=is_centered))
+    first_twin = predictors.first_twins(is_centered)
     if first.kept:
         predictors = Predictors(predictors.storage, predictors.weights, first.kept)
     about_x = list(sentinels.among_predictors(first))

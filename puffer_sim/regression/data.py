@@ -12,6 +12,7 @@ from puffer_sim.regression.arrays import Floats, Indices, as_nonnegative, as_vec
 from puffer_sim.regression.matrix.matrix import Matrix
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.regression.matrix.row_space import RowSpace
+from puffer_sim.regression.matrix.threads import borrowed_from_blas
 
 
 class Data:
@@ -50,8 +51,9 @@ class Data:
     def standardized(self, fit_intercept: bool = True, standardize: bool = True) -> "Standardized":
         key = (fit_intercept, standardize)
         if key not in self._standardized:
-            y = self.predictors.space(fit_intercept).embed(self.y[None])[0]
-            Z, correlations = self.predictors.matrix_and_products(*key, y)
+            with borrowed_from_blas():
+                y = self.predictors.space(fit_intercept).embed(self.y[None])[0]
+                Z, correlations = self.predictors.matrix_and_products(*key, y)
             self._standardized[key] = Standardized(
                 Z,
                 y,

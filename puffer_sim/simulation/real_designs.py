@@ -11,7 +11,6 @@ from numpy.random import Generator
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
-from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.simulation.designs import Design
 from puffer_sim.simulation.sources import FiniteSource, Rows
@@ -28,7 +27,7 @@ class RealDesign(Design):
     @cached_property
     def matrix(self) -> Floats:
         X = self.load()
-        first = first_twins(Predictors.of(X).matrix())
+        first = Predictors.of(X).first_twins()
         X = X[:, first == np.arange(len(first))]
         return np.ascontiguousarray((X - X.mean(axis=0)) / X.std(axis=0))
 

@@ -8,8 +8,6 @@ from puffer_sim.regression.arrays import EPS, Floats, Indices
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.default.background import Background
 from puffer_sim.regression.default.outliers import Cleaned, clean
-from puffer_sim.regression.matrix.duplicates import first_twins
-from puffer_sim.regression.matrix.matrix import Matrix
 
 _EXACT_FIT = 1e-13  # the share of the sum of squares that a Gram matrix cannot tell from 0
 
@@ -20,26 +18,21 @@ def size_cap(data: Data) -> int:
     return max(min(n // 2, n - 2), 0)
 
 
-def _distinct_columns(Z: Matrix, has_background: bool) -> tuple[Indices, Background]:
-    """Each column's first twin, and the background of the firsts. Every response can use them."""
-    first_twin = first_twins(Z)
-    is_first = first_twin == np.arange(len(first_twin))
-    distinct = Z.rescaled(is_first.astype(float)) if is_first.sum() < Z.n_varying else Z
-    return first_twin, Background(distinct, is_allowed=has_background)
-
-
 class Setting:
     """Columns and `y` have length 1. Of identical columns, all but the first are set to 0."""
 
     def __init__(self, data: Data, fit_intercept: bool, has_background: bool) -> None:
         scaled = data.standardized(fit_intercept, True)
-        key, shared = ("default", fit_intercept, has_background), data.predictors.shared
-        if key not in shared:
-            shared[key] = _distinct_columns(scaled.Z, has_background)
-        self.first_twin: Indices = shared[key][0]
-        self.background: Background = shared[key][1]
+        self.first_twin = data.predictors.first_twins(fit_intercept)
         self.is_candidate = self.first_twin == np.arange(data.p)
         self.n_candidates = int(np.count_nonzero(self.is_candidate))
+        # Every response on this X can use the same background.
+        key, shared = ("default", fit_intercept, has_background), data.predictors.shared
+        if key not in shared:
+            has_twins = self.n_candidates < scaled.Z.n_varying
+            distinct = scaled.Z.rescaled(1.0 * self.is_candidate) if has_twins else scaled.Z
+            shared[key] = Background(distinct, is_allowed=has_background)
+        self.background: Background = shared[key]
         self.Z = Z = self.background.Z
         self.data = replace(scaled, Z=Z, correlations=scaled.correlations * self.is_candidate)
         self.unit = float(np.hypot.reduce(scaled.y)) or 1.0

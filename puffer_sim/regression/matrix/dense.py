@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.matrix import streaming
-from puffer_sim.regression.matrix.storage import Storage
-from puffer_sim.regression.matrix.threads import shared
+from puffer_sim.regression.matrix.storage import WHOLE, Storage
+from puffer_sim.regression.matrix.threads import product, shared
 
 # Below this many entries a copy in doubles is cheaper than compiling for another type.
 _COPY_LIMIT = 1 << 20
@@ -72,7 +72,14 @@ class DenseStorage(Storage):
 
     def take(self, indices: Indices, center: Floats, scale: Floats) -> Floats:
         if self.array.flags.c_contiguous:
-            return streaming.gather_by_row(self.array, indices, center, scale).T
+            out, (n, p) = np.empty((len(self.array), len(indices))), self.shape
+
+            def gather(rows: slice) -> None:
+                streaming.gather_by_row(self.array[rows], indices, center, scale, out[rows])
+
+            # Memory supplies eight entries at a time, whether or not they are wanted.
+            shared(gather, n, n * min(p, 8 * len(indices)))
+            return out.T
         taken = self.array.T[indices].astype(float, copy=False)
         taken -= center[:, None]
         taken *= scale[:, None]
@@ -86,7 +93,7 @@ class DenseStorage(Storage):
             passes = streaming.products_by_row, streaming.products_by_column
             return self._stream(*passes, center, padded, len(padded))[:count]
         if has_small_means and self.array.dtype == np.float64:
-            out = vectors @ self.array
+            out = product(vectors, self.array)
             if center.any():
                 for row, total in zip(out, vectors.sum(axis=1), strict=True):
                     row -= total * center
@@ -104,10 +111,10 @@ class DenseStorage(Storage):
             out[:, rows] += coefs[:, columns] @ block.T
         return out
 
-    def blocks(self, center: Floats) -> Iterator[tuple[slice, slice, Floats]]:
+    def blocks(self, center: Floats, span: slice = WHOLE) -> Iterator[tuple[slice, slice, Floats]]:
         as_stored = self.array.dtype == np.float64 and not center.any()
         buffer = None
-        for rows, columns in self._cuts():
+        for rows, columns in self._cuts(span):
             block = self.array[rows, columns]
             if not as_stored:
                 reusable = buffer if buffer is not None and buffer.shape == block.shape else None

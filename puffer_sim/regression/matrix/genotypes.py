@@ -10,7 +10,8 @@ from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.jit import kernel
 from puffer_sim.regression.matrix import streaming
-from puffer_sim.regression.matrix.storage import Storage
+from puffer_sim.regression.matrix.storage import WHOLE, Storage
+from puffer_sim.regression.matrix.threads import shared
 
 _STRIP_ENTRIES = 1 << 17  # decoded at once: 1 MiB of doubles, which stays in cache
 
@@ -64,36 +65,49 @@ class GenotypeStorage(Storage):
 
     def moments(self, center: Floats, roots: Floats, vector: Floats) -> Floats:
         out, vectors = np.zeros((3, len(center))), np.array([roots, vector])
-        for columns, strip in self._strips(center):
-            own = np.zeros((3, len(strip)))
-            streaming.moments_by_column(strip, np.zeros(len(strip)), vectors, own)
-            out[:, columns] = own
+
+        def measure(span: slice) -> None:
+            for columns, strip in self._strips(span, center):
+                own = np.zeros((3, len(strip)))
+                streaming.moments_by_column(strip, np.zeros(len(strip)), vectors, own)
+                out[:, columns] = own
+
+        shared(measure, len(center), self._calls.size)
         return out
 
     def inner(self, vectors: Floats, center: Floats, has_small_means: bool) -> Floats:
         out = np.empty((len(vectors), len(center)))
-        for columns, strip in self._strips(center, len(vectors)):
-            out[:, columns] = vectors @ strip.T
+
+        def multiply(span: slice) -> None:
+            for columns, strip in self._strips(span, center, len(vectors)):
+                out[:, columns] = vectors @ strip.T
+
+        shared(multiply, len(center), self._calls.size)
         return out
 
     def combine(self, coefs: Floats, center: Floats, has_small_means: bool) -> Floats:
-        out = np.zeros((len(coefs), self.shape[0]))
-        for columns, strip in self._strips(center, len(coefs)):
-            out += coefs[:, columns] @ strip
-        return out
+        def add_up(span: slice) -> Floats:
+            out = np.zeros((len(coefs), self.shape[0]))
+            for columns, strip in self._strips(span, center, len(coefs)):
+                out += coefs[:, columns] @ strip
+            return out
 
-    def blocks(self, center: Floats) -> Iterator[tuple[slice, slice, Floats]]:
-        for rows, columns in self._cuts():
+        return np.sum(shared(add_up, len(center), self._calls.size), axis=0)
+
+    def blocks(self, center: Floats, span: slice = WHOLE) -> Iterator[tuple[slice, slice, Floats]]:
+        for rows, columns in self._cuts(span):
             own = self if rows == slice(None) else self.rows(np.arange(self.shape[0])[rows])
             indices = np.arange(self.shape[1])[columns]
             yield rows, columns, own.take(indices, center[columns], np.ones(len(indices))).T
 
-    def _strips(self, center: Floats, n_vectors: int = 1) -> Iterator[tuple[slice, Floats]]:
+    def _strips(
+        self, span: slice, center: Floats, n_vectors: int = 1
+    ) -> Iterator[tuple[slice, Floats]]:
         """(X - center)' in pieces. BLAS repacks the vectors for each, so more need wider ones."""
         n, p = self.shape
         buffer = np.empty((min(max(_STRIP_ENTRIES // n, 8 * n_vectors), p or 1), n))
-        for start in range(0, p, len(buffer)):
-            indices = np.arange(start, min(start + len(buffer), p))
+        for start in range(span.start, span.stop, len(buffer)):
+            indices = np.arange(start, min(start + len(buffer), span.stop))
             self._decode(indices, center[indices], buffer[: len(indices)])
             yield slice(start, start + len(indices)), buffer[: len(indices)]
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 from typing import Self
 
 import numpy as np
@@ -20,13 +21,15 @@ from puffer_sim.regression.arrays import (
 from puffer_sim.regression.matrix.dense import DenseStorage
 from puffer_sim.regression.matrix.row_space import EXPLAINED, RowSpace
 from puffer_sim.regression.matrix.spectrum import Factorisation
-from puffer_sim.regression.matrix.storage import Storage
+from puffer_sim.regression.matrix.storage import WHOLE, Storage
+from puffer_sim.regression.matrix.threads import returned_to_blas, shared
 
 _SQUARE_RANGE = (1e-304, 1e304)  # just inside what doubles can hold
 _SMALL_MEAN = 8  # in standard deviations: subtracting it late costs about one digit
 # A projection that leaves less than this share of a length has cancelled too many digits for
 # Pythagoras, or for a Gram matrix that is projected afterwards.
 _CANCELLED = 1e-2
+_LARGEST_SHARED_GRAM = 1024  # each thread has its own, and BLAS's threads do well on a larger one
 _STRIP_COLUMNS = 1 << 13  # a few dozen products with this many columns stay in cache
 
 
@@ -178,12 +181,19 @@ class Matrix:
             if gram is not None:
                 return self.space.project(self.space.project(gram).T)
         size = min(n, p) if after is None else len(after)
-        gram = np.zeros((size, size))
-        for _, block in self._blocks():
-            short = block.T if n > p else block
-            image = short if after is None else after @ short
-            gram += image @ image.T
-        return gram
+
+        def gram_of(span: slice) -> Floats:
+            gram = np.zeros((size, size))
+            for _, block in self._blocks(span):
+                short = block.T if n > p else block
+                image = short if after is None else after @ short
+                gram += image @ image.T
+            return gram
+
+        if size > _LARGEST_SHARED_GRAM:
+            with returned_to_blas():
+                return gram_of(WHOLE)
+        return reduce(iadd, shared(gram_of, max(n, p), n * p))
 
     def _weighted(self, centered: Floats) -> Floats:
         if self.space.only_centers:
@@ -191,10 +201,10 @@ class Matrix:
         centered *= self.space.roots
         return self.space.project(centered)
 
-    def _blocks(self) -> Iterator[tuple[slice, Floats]]:
+    def _blocks(self, span: slice = WHOLE) -> Iterator[tuple[slice, Floats]]:
         """Z in pieces, cut across its long side, with their rows. Each lasts until the next."""
         space = self.space
-        for rows, columns, block in self.storage.blocks(self.center):
+        for rows, columns, block in self.storage.blocks(self.center, span):
             if (self.scale[columns] != 1).any() or not space.only_centers:
                 out = block if block.flags.writeable else None
                 block = np.multiply(block, self.scale[columns], out=out)

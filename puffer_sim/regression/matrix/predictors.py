@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices, as_nonnegative, as_numbers, require_finite
 from puffer_sim.regression.matrix.dense import DenseStorage
+from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.matrix import Matrix
 from puffer_sim.regression.matrix.row_space import RowSpace
 from puffer_sim.regression.matrix.storage import Storage
@@ -31,6 +32,7 @@ class Predictors:
         self.covariates: Indices = np.array(sorted(set(covariates)), np.intp)
         self._spaces: dict[bool, RowSpace] = {}
         self._views: dict[tuple[bool, bool], Matrix] = {}
+        self._twins: dict[bool, Indices] = {}
         self.shared: dict[object, Any] = {}  # what later stages find out about X alone
 
     @classmethod
@@ -87,6 +89,12 @@ class Predictors:
         if (centered, unit_length) not in self._views:
             self.matrix_and_products(centered, unit_length, np.zeros(self.n))
         return self._views[centered, unit_length]
+
+    def first_twins(self, centered: bool = True) -> Indices:
+        """For each column, the first that is identical once standardised; -1 if it vanishes."""
+        if centered not in self._twins:
+            self._twins[centered] = first_twins(self.matrix(centered))
+        return self._twins[centered]
 
     def matrix_and_products(
         self, centered: bool, unit_length: bool, vector: Floats

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array, diags_array
 
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.jit import kernel
-from puffer_sim.regression.matrix.storage import Storage
+from puffer_sim.regression.matrix.storage import WHOLE, Storage
 
 # A sparse product costs about 100 times as much for each term, and its terms grow as density^2.
 _DENSEST_SPARSE_GRAM = 0.1
@@ -70,8 +70,8 @@ class SparseStorage(Storage):
     def combine(self, coefs: Floats, center: Floats, has_small_means: bool) -> Floats:
         return (self._moved @ coefs.T).T - (coefs @ (center - self._origin))[:, None]
 
-    def blocks(self, center: Floats) -> Iterator[tuple[slice, slice, Floats]]:
-        for rows, columns in self._cuts():
+    def blocks(self, center: Floats, span: slice = WHOLE) -> Iterator[tuple[slice, slice, Floats]]:
+        for rows, columns in self._cuts(span):
             yield rows, columns, self._by_long_side[rows, columns].toarray() - center[columns]
 
     def gram(self, center: Floats, roots: Floats, scale: Floats) -> Floats | None:

@@ -13,6 +13,7 @@ import numpy as np
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import BLOCK_ENTRIES, Floats, Indices
 
+WHOLE = slice(None)
 _NARROWEST_BLOCK = 1024  # BLAS is slow on a product whose inner side is shorter
 
 
@@ -56,8 +57,11 @@ class Storage(ABC):
         """coefs @ (X - center)'."""
 
     @abstractmethod
-    def blocks(self, center: Floats) -> Iterator[tuple[slice, slice, Floats]]:
-        """X - center in dense pieces, with their rows and columns. Each lasts until the next."""
+    def blocks(self, center: Floats, span: slice = WHOLE) -> Iterator[tuple[slice, slice, Floats]]:
+        """X - center along a span of its long side, in dense pieces with their rows and columns.
+
+        Each piece lasts until the next.
+        """
 
     def gram(self, center: Floats, roots: Floats, scale: Floats) -> Floats | None:
         """The Gram matrix of the short side of roots * (X - center) * scale.
@@ -82,10 +86,11 @@ class Storage(ABC):
         if self.is_sparse:
             raise InputError(f"{user} needs every entry of X, which is sparse; pass X.toarray()")
 
-    def _cuts(self) -> Iterator[tuple[slice, slice]]:
+    def _cuts(self, span: slice) -> Iterator[tuple[slice, slice]]:
         """The rows and columns of each block. The cuts go across the long side."""
         n, p = self.shape
         step = max(BLOCK_ENTRIES // min(n, p), _NARROWEST_BLOCK)
-        for start in range(0, max(n, p), step):
-            piece = slice(start, start + step)
+        first, stop, _ = span.indices(max(n, p))
+        for start in range(first, stop, step):
+            piece = slice(start, min(start + step, stop))
             yield (piece, slice(None)) if n > p else (slice(None), piece)

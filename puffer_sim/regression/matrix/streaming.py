@@ -112,10 +112,10 @@ def products_by_column(Xt: NDArray[Any], center: Floats, V: Floats, out: Floats)
 
 
 @kernel
-def gather_by_row(X: NDArray[Any], indices: Indices, center: Floats, scale: Floats) -> Floats:
-    """(X[:, indices] - center) * scale; `center` and `scale` belong to those columns."""
-    out = np.empty((len(X), len(indices)))
+def gather_by_row(
+    X: NDArray[Any], indices: Indices, center: Floats, scale: Floats, out: Floats
+) -> None:
+    """out = (X[:, indices] - center) * scale; `center` and `scale` belong to those columns."""
     for i in range(len(X)):
         for m in range(len(indices)):
             out[i, m] = (X[i, np.uintp(indices[m])] - center[m]) * scale[m]
-    return out

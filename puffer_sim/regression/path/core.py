@@ -18,6 +18,7 @@ from scipy.linalg import blas, lapack
 
 from puffer_sim.regression.arrays import ROUNDING, Floats, Indices, Mask, largest
 from puffer_sim.regression.jit import kernel
+from puffer_sim.regression.matrix.threads import product
 from puffer_sim.regression.path import ldl
 from puffer_sim.regression.path.working_set import WorkingSet
 
@@ -133,7 +134,7 @@ class Elimination:
         is_wrong[:, self.core] = core_coefs * (self._signs * working.lengths[self.core]) <= least
         moving = np.append(self.core, self.candidates)
         idle = np.delete(np.arange(out.shape[1]), moving)
-        fitted = np.hstack([core_coefs, coefs]) @ _part(working.gram, moving, idle)
+        fitted = product(np.hstack([core_coefs, coefs]), _part(working.gram, moving, idle))
         correlations = working.targets[idle] - fitted
         noises = working.noises(lambdas, sizes)[:, None] * working.gross_lengths[idle]
         is_wrong[:, idle] = np.abs(correlations) > lambdas[:, None] + noises

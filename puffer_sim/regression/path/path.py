@@ -9,6 +9,7 @@ import numpy as np
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
+from puffer_sim.regression.matrix.threads import borrowed_from_blas
 from puffer_sim.regression.path.binomial import BinomialProblem
 from puffer_sim.regression.path.penalties import ForwardStepwise, Penalty
 from puffer_sim.regression.path.solution import Limits
@@ -60,6 +61,7 @@ class Path:
         The largest error in the optimality conditions at any knot, in the units of lambda.
     """
 
+    @borrowed_from_blas()
     def __init__(
         self, problem: Problem, penalty: Penalty, limits: Limits, engine: Engine = "exact"
     ) -> None:

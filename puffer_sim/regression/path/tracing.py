@@ -13,6 +13,7 @@ import numpy as np
 
 from puffer_sim.regression import jit
 from puffer_sim.regression.arrays import ROUNDING, Floats, Indices
+from puffer_sim.regression.matrix.threads import borrowed_from_blas
 from puffer_sim.regression.path import optimality
 from puffer_sim.regression.path.solution import KKT_LIMIT, Limits, Solution
 from puffer_sim.regression.path.working_set import WorkingSet
@@ -83,6 +84,7 @@ class Tracer(ABC):
         """Fill `stretch`, in which the response and lambda are divided by `unit`."""
 
 
+@borrowed_from_blas()
 def trace(
     problem: Problem, tracer: Tracer, limits: Limits, finish: Finish | None = None
 ) -> Solution:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from puffer_sim.regression.arrays import ROUNDING, Floats, Indices, largest
+from puffer_sim.regression.matrix.threads import product
 from puffer_sim.regression.path.screening import Knots, Verdict, screen
 from puffer_sim.regression.precondition.problem import Problem
 
@@ -50,7 +51,7 @@ class WorkingSet(ABC):
 
     def correlations_inside(self, used: Indices, coefs: Floats) -> Floats:
         """A'r on the set, for each row of coefficients on its columns at the places `used`."""
-        return self.targets - coefs @ self.gram[used, : len(self.indices)]
+        return self.targets - product(coefs, self.gram[used, : len(self.indices)])
 
     def check_outside(self, lambdas: Floats, used: Indices, coefs: Floats) -> Verdict:
         """The verdict on consecutive knots, of which the first is known to hold."""
@@ -121,11 +122,11 @@ class StoredColumns(WorkingSet):
         added = self.problem.take(indices)
         cross = added @ added.T
         if len(self.indices):
-            cross = np.hstack([added @ self._kept[: len(self.indices)].T, cross])
+            cross = np.hstack([product(added, self._kept[: len(self.indices)].T), cross])
         self._extend(indices, added, cross, added @ self.response)
 
     def _judge(self, used: Indices, coefs: Floats, knots: Knots) -> Verdict:
-        residuals = self.response - coefs @ self._kept[used]
+        residuals = self.response - product(coefs, self._kept[used])
         return screen(self.problem.Z, self.problem.pull_back(residuals), knots)
 
 
@@ -150,5 +151,5 @@ class GramRows(WorkingSet):
         self._extend(indices, rows, cross, self.correlations[indices])
 
     def _judge(self, used: Indices, coefs: Floats, knots: Knots) -> Verdict:
-        correlations = self.correlations - coefs @ self._kept[used]
+        correlations = self.correlations - product(coefs, self._kept[used])
         return knots.judge(correlations, self.problem.Z.lengths)

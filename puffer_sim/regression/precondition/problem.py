@@ -16,6 +16,7 @@ from puffer_sim.regression.arrays import (
 from puffer_sim.regression.data import Standardized
 from puffer_sim.regression.matrix.matrix import Matrix
 from puffer_sim.regression.matrix.spectrum import Spectrum, Whitener
+from puffer_sim.regression.matrix.threads import product
 
 
 class Problem:
@@ -187,12 +188,13 @@ class DenseProblem(Problem):
             self.column_scale = column_scale
 
     def precondition(self, vectors: Floats) -> Floats:
+        images = product(vectors, self._F.T)
         if self._least_gain:
-            return _drop_annihilated(vectors @ self._F.T, self._least_gain * row_lengths(vectors))
-        return vectors @ self._F.T
+            return _drop_annihilated(images, self._least_gain * row_lengths(vectors))
+        return images
 
     def pull_back(self, vectors: Floats) -> Floats:
-        return vectors @ self._F
+        return product(vectors, self._F)
 
     @cached_property
     def lengths(self) -> Floats:

@@ -34,7 +34,7 @@ def anchors_of(page):
 @pytest.mark.parametrize(
     "page", ["README.md", "docs/tutorial.md", "docs/python-api.md", "docs/your-data.md"]
 )
-def test_the_examples_run(page, command, write):
+def test_the_examples_run(page, command, write, shared_workers):
     X, y, _ = equicorrelated(0, 40, 20)
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("data.csv", index=False)
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)

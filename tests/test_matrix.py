@@ -7,9 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 from oracles import PENALTIES, PRECONDITIONERS, equicorrelated, explicit_problem, kkt_error
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from puffer_sim import PufferRegressor, fit_path, precondition
 from puffer_sim.regression.data import Data
+from puffer_sim.regression.matrix import threads
 from puffer_sim.regression.matrix.predictors import Predictors
 
 RAW = {"fit_intercept": False, "standardize": False}
@@ -206,3 +208,22 @@ def test_sketched_depends_on_its_seed_alone():
         precondition(X, y, {"kind": "sketched", "seed": s})[1] for s in (1, 1, 2)
     )
     assert (first == again).all() and (first != other).any()
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(131, 17_001), (17_001, 131)])
+def test_threads_change_no_result_and_are_given_back(shape, order, monkeypatch):
+    X, y, _ = equicorrelated(0, *shape)
+    X, pools = np.asarray(X + 3, order=order), []
+    real_pool = threads.ThreadPoolExecutor
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", lambda k: pools.append(k) or real_pool(k))
+    for options in ({"penalty": "mcp"}, {"preconditioner": "puffer"}):
+        paths = []
+        for count in (1, 2):
+            pools.clear()
+            with threadpool_limits(count, "blas"):
+                paths.append(fit_path(X, y, max_features=20, **options))
+                assert {each.num_threads for each in threads._blas_libraries()} == {count}
+            assert max(pools) == count
+        assert_allclose(paths[1].lambdas, paths[0].lambdas, rtol=1e-9)
+        assert_allclose(paths[1].values, paths[0].values, atol=1e-9)

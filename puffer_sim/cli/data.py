@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from puffer_sim.regression.path.solvers import Family
     from puffer_sim.regression.select.methods import PathMethod
 
-_PART = (
-    "A kind, or a YAML mapping with one. Any of these three runs one path, not the default model."
-)
+_PART = "The {}'s kind, or a YAML mapping with one. With it, one path replaces the default model."
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _MISSING = click.Choice(["error", "drop", "mean"])
 
@@ -52,7 +50,9 @@ layout_options = options.several(
         help="Ignore these lines.",
     ),
     click.option("--sheet", help="The sheet of a workbook."),
-    click.option("--encoding", default="utf-8-sig", help="Of a text file.  [default: UTF-8]"),
+    click.option(
+        "--encoding", default="utf-8-sig", help="A text file's encoding.  [default: UTF-8]"
+    ),
     click.option(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is unclear."
     ),
@@ -97,14 +97,16 @@ column_options = options.several(
     help="Least squares or logistic.  [default: binomial if the response has two values]",
 )
 @click.option(
-    "--positive", metavar="VALUE", help="The class whose odds are modelled.  [default: the later]"
+    "--positive",
+    metavar="VALUE",
+    help="The class whose odds are modelled. By default it is the one that sorts last.",
 )
 @layout_options
 @column_options
 @click.option("--keep", metavar="NAME", multiple=True, help="Keep these columns in, unpenalised.")
-@click.option("--preconditioner", default="auto", help=_PART)
-@click.option("--penalty", default="auto", help="The same for the penalty.")
-@click.option("--selector", default="auto", help="The same for the selector.")
+@click.option("--preconditioner", default="auto", help=_PART.format("preconditioner"))
+@click.option("--penalty", default="auto", help=_PART.format("penalty"))
+@click.option("--selector", default="auto", help=_PART.format("selector"))
 @click.option(
     "--fdr",
     metavar="Q",

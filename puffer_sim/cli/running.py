@@ -100,6 +100,8 @@ def _echo_summary(results: Results) -> None:
 
 
 def _describe(study: Study, folder: Path) -> None:
+    import yaml
+
     from puffer_sim.report.tables import Table
     from puffer_sim.study.config.layout import describe
     from puffer_sim.study.run import memory
@@ -116,7 +118,8 @@ def _describe(study: Study, folder: Path) -> None:
     click.echo(f"In every cell: {describe(layout.constants)}")
     for series, each in zip(layout.series, study.cells[0].measurements, strict=False):
         if each.metric.name == next(s.metric for s in layout.series if s.method == series.method):
-            click.echo(f"{series.method}: {each.method.settings()}")
+            style: dict[str, Any] = {"default_flow_style": True, "sort_keys": False, "width": 1e9}
+            click.echo(f"{series.method}: {yaml.dump(each.method.settings(), **style).strip()}")
     click.echo(f"Metrics: {', '.join(dict.fromkeys(each.metric for each in layout.series))}")
     click.echo(f"Memory allows {memory.workers_that_fit(study.cells)} workers.")
 

@@ -25,7 +25,7 @@ def compile_kernels(methods: Iterable[Method]) -> None:
 
 def _sample() -> Data:
     """Large enough for a working set and for screening."""
-    X = np.random.default_rng(0).standard_normal((32, 4100))
+    X = np.random.default_rng(0).standard_normal((64, 4100))
     return Data(X, X[:, 0] + X[:, 1] + X[:, 2] / 8)
 
 

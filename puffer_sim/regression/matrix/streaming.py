@@ -39,6 +39,12 @@ def _four_entries(V: Floats, m: int, i: int) -> tuple[float, float, float, float
 
 
 @kernel
+def _partner(j: int, p: int) -> int:
+    """The column of the second half that shares each load of the vectors with column j."""
+    return min(j + (p + 1) // 2, p - 1)
+
+
+@kernel
 def moments_by_row(X: NDArray[Any], shift: Floats, V: Floats, out: Floats) -> None:
     """Add r'x, x'x and v'x to the rows of `out`, for each column x of r * (X - shift).
 
@@ -62,16 +68,16 @@ def moments_by_row(X: NDArray[Any], shift: Floats, V: Floats, out: Floats) -> No
 
 @kernel
 def moments_by_column(Xt: NDArray[Any], shift: Floats, V: Floats, out: Floats) -> None:
-    roots, v = V[0], V[1]
-    for j in range(len(Xt)):
-        column, offset = Xt[j], shift[j]
-        total = square = cross = 0.0
-        for i in range(len(v)):
-            a = (column[i] - offset) * roots[i]
-            total += a * roots[i]
-            square += a * a
-            cross += a * v[i]
-        out[0, j], out[1, j], out[2, j] = total, square, cross
+    for j in range((len(Xt) + 1) // 2):
+        k = _partner(j, len(Xt))
+        a_total = a_square = a_cross = b_total = b_square = b_cross = 0.0
+        for i in range(V.shape[1]):
+            root, v = V[0, i], V[1, i]
+            a, b = (Xt[j, i] - shift[j]) * root, (Xt[k, i] - shift[k]) * root
+            a_total, a_square, a_cross = a_total + a * root, a_square + a * a, a_cross + a * v
+            b_total, b_square, b_cross = b_total + b * root, b_square + b * b, b_cross + b * v
+        out[0, j], out[1, j], out[2, j] = a_total, a_square, a_cross
+        out[0, k], out[1, k], out[2, k] = b_total, b_square, b_cross
 
 
 @kernel
@@ -97,18 +103,17 @@ def products_by_row(X: NDArray[Any], center: Floats, V: Floats, out: Floats) -> 
 
 @kernel
 def products_by_column(Xt: NDArray[Any], center: Floats, V: Floats, out: Floats) -> None:
-    for j in range(len(Xt)):
-        column, mean = Xt[j], center[j]
+    for j in range((len(Xt) + 1) // 2):
+        k = _partner(j, len(Xt))
         for m in range(0, len(V), GROUP):
-            v0, v1, v2, v3 = V[m], V[m + 1], V[m + 2], V[m + 3]
-            s0 = s1 = s2 = s3 = 0.0
-            for i in range(len(column)):
-                a = column[i] - mean
-                s0 += a * v0[i]
-                s1 += a * v1[i]
-                s2 += a * v2[i]
-                s3 += a * v3[i]
+            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = 0.0
+            for i in range(V.shape[1]):
+                a, b = Xt[j, i] - center[j], Xt[k, i] - center[k]
+                v0, v1, v2, v3 = V[m, i], V[m + 1, i], V[m + 2, i], V[m + 3, i]
+                s0, s1, s2, s3 = s0 + a * v0, s1 + a * v1, s2 + a * v2, s3 + a * v3
+                t0, t1, t2, t3 = t0 + b * v0, t1 + b * v1, t2 + b * v2, t3 + b * v3
             out[m, j], out[m + 1, j], out[m + 2, j], out[m + 3, j] = s0, s1, s2, s3
+            out[m, k], out[m + 1, k], out[m + 2, k], out[m + 3, k] = t0, t1, t2, t3
 
 
 @kernel

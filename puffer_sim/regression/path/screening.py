@@ -19,8 +19,9 @@ from puffer_sim.regression.path import optimality
 # How loose the bound may be, in standard deviations of a correlation, at each try.
 _SLACKS = (1.0, 0.2, 0.02)
 _SINGLE_EPS = float(np.finfo(np.float32).eps)
-_FEWEST_ENTRIES = 1 << 17  # on a smaller X, one plain product is quicker
+_FEWEST_ENTRIES = 1 << 18  # on a smaller X, one plain product is quicker
 _FEWEST_SUSPECTS = 64  # checking fewer in full saves nothing
+_SAMPLED_ENTRIES = 1 << 15  # of the residuals, from which the directions are chosen
 _STRIP_ENTRIES = 1 << 16  # of estimates, so that they stay in cache
 _MOST_ENTRIES = 1 << 22  # of correlations held at once
 
@@ -131,10 +132,13 @@ class _Directions:
     def __init__(self, Z: Matrix, residuals: Floats) -> None:
         self._Z, self._residuals = Z, residuals
         self._sizes = row_lengths(residuals)
-        shapes = residuals * reciprocal(self._sizes)[:, None]
+        # Neighbouring knots are alike, so on long columns it pays to look at only some of them.
+        step = 1 + min(residuals.size // _SAMPLED_ENTRIES, 3)
+        shapes = residuals[::-step] * reciprocal(self._sizes[::-step])[:, None]
         # Pivoted Cholesky orders the residuals, each the one least spanned by those before it.
         factor, order, rank, _ = lapack.dpstrf(shapes @ shapes.T, tol=1e-12)
-        self._ordered, self._unspanned = shapes[order[:rank] - 1], factor.diagonal()[:rank]
+        self._shapes, self._order = shapes, order[:rank] - 1
+        self._unspanned = factor.diagonal()[:rank]
         self._directions = np.empty((0, residuals.shape[1]))
         # Z is measured in this unit, to keep it within the range of single precision.
         self._unit = Z.lengths.max() or 1.0
@@ -144,9 +148,9 @@ class _Directions:
         """Add directions until little is left of any residual; say whether any were needed."""
         known, n = self._directions.shape
         needed = int(np.count_nonzero(self._unspanned > slack / n**0.5))
-        rank = min(needed + -needed % GROUP, len(self._ordered), n)
+        rank = min(needed + -needed % GROUP, len(self._order), n)
         if rank > known:
-            added = np.linalg.qr(self._ordered[:rank].T)[0].T[known:]
+            added = np.linalg.qr(self._shapes[self._order[:rank]].T)[0].T[known:]
             products = self._Z.inner(added / self._unit)
             self._spanned += np.einsum("ij,ij->j", products, products)
             self._products = np.vstack([self._products, products], dtype=np.float32)
@@ -158,22 +162,27 @@ class _Directions:
 
         It is found in single precision, which is twice as fast, and allows for that rounding.
         """
-        residuals, lengths = self._residuals[:count], self._Z.lengths / self._unit
-        coordinates = residuals @ self._directions.T
-        errors = row_lengths(residuals - coordinates @ self._directions)
-        rounding = _SINGLE_EPS * (len(self._directions) + 8) * self._sizes[:count]
+        lengths: Reals = self._Z.lengths / self._unit
+        coordinates = self._residuals[:count] @ self._directions.T
+        sizes = self._sizes[:count]
+        errors = _remainder(sizes, row_lengths(coordinates) ** 2)
+        rounding = _SINGLE_EPS * (len(self._directions) + 8) * sizes
         scales = knots.weights[:count] * self._unit
         levels = knots.lambdas[:count] * knots.weights[:count]
         noises = knots.noises[:count] - rounding
         bounds = np.array([levels, errors * scales, noises * scales], np.float32)
         factors = (coordinates * scales[:, None]).astype(np.float32)
-        # The margin covers the cancellation in a column that the directions nearly span.
-        squares = np.maximum((1 + 1e-9) * lengths**2 - self._spanned, 0.0)
-        sizes = np.array([np.sqrt(squares), lengths], np.float32)
+        spans = _remainder(lengths, self._spanned).astype(np.float32)
+        lengths = lengths.astype(np.float32)
         excess, step = np.empty(len(lengths)), max(_STRIP_ENTRIES // count, 256)
         for start in range(0, len(lengths), step):
             strip = slice(start, start + step)
             estimates = factors @ self._products[:, strip]
-            excess[strip] = optimality.excess(estimates, bounds, sizes[0, strip], sizes[1, strip])
+            excess[strip] = optimality.excess(estimates, bounds, spans[strip], lengths[strip])
         excess[knots.inside] = -np.inf
         return excess
+
+
+def _remainder(lengths: Reals, spanned_squares: Floats) -> Reals:
+    """The length left by a projection, by Pythagoras, with a margin for the cancellation."""
+    return np.sqrt(np.maximum((1 + 1e-9) * lengths**2 - spanned_squares, 0.0))

@@ -13,6 +13,7 @@ _WHOLE_GRAM_COST = 2e7  # n p^2 up to which no working set beats taking every co
 # BLAS makes a whole Gram matrix in about the time of this share of its rows, a few at a time.
 _WHOLE_GRAM_SHARE = 0.2
 _TALL_FOR_SHORT_PATH = 8  # n / p below which a few passes over X cost less than its rows of A'A
+_FIXED_CHECK_COST = 1.5e6  # in terms of a product, for the calls that a check makes from Python
 _USUAL_ROWS = 56  # those that a path to 40 variables needs
 _CACHE_BYTES = 1 << 25  # a common size for the last level of cache
 
@@ -114,8 +115,8 @@ class StoredColumns(WorkingSet):
 
     @property
     def batch(self) -> int:
-        # Their Gram matrix then costs about as much as one pass over X.
-        size = 2.5 * len(self.correlations) ** 0.5
+        # Their Gram matrix then costs about as much as one pass over X, plus a check's fixed cost.
+        size = (6 * len(self.correlations) + _FIXED_CHECK_COST / len(self.response)) ** 0.5
         return int(min(size, 128 if len(self.indices) else 256))
 
     def add(self, indices: Indices) -> None:

@@ -39,7 +39,7 @@ def default_of(field: FieldInfo) -> str:
     value = field.get_default(call_default_factory=True)
     if isinstance(value, Component):
         return value.kind
-    return "null" if value in (None, (), {}) else str(value).lower()
+    return "null" if value in (None, (), {}) else str(value).lower() or '""'
 
 
 def json_schema() -> dict[str, Any]:

@@ -116,7 +116,10 @@ class Page(Settings):
     """The size of the whole figure, and of its type."""
 
     width: float | None = Field(
-        None, ge=2, le=50, description="In inches; by default 3.3 for each column of panels."
+        None,
+        ge=2,
+        le=50,
+        description="In inches; by default 3.3 for each column of panels, and at least 6.4.",
     )
     panel_height: float | None = Field(
         None, ge=1, le=20, description="In inches; by default, what suits the width."

@@ -171,6 +171,7 @@ class _BinomialColumns(WorkingSet):
 class LogisticGrid(Tracer):
     is_homogeneous = False
     first_stride = longest_stride = 20  # lambdas, each of which can bring in many columns
+    stride_share = 0.0
 
     def __init__(
         self, pieces: Floats, ridge: float, grid: Floats, *, refine: bool, saturates: bool = True

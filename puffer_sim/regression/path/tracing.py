@@ -72,6 +72,7 @@ class Tracer(ABC):
     ridge: float = 0.0
     is_homogeneous = True  # whether the solution scales with the response and lambda
     first_stride, longest_stride = _FIRST_STRIDE, _LONGEST_STRIDE
+    stride_share = 0.25  # of a large model's size, which a stride may reach to repay its set-up
 
     def start(self, problem: Problem, unit: float, limits: Limits) -> WorkingSet:
         scaled = problem.response / unit, problem.correlations / unit
@@ -128,7 +129,7 @@ def trace(
             working.grow(verdict)
             stride = min(max(2 * count, _SHORTEST_STRIDE), stride)
         else:
-            stride = min(2 * stride, max(longest_stride, len(used) // 4))
+            stride = min(2 * stride, max(longest_stride, int(tracer.stride_share * len(used))))
             if stop == jit.BUFFER_FULL:
                 working.look_ahead(verdict, len(used))
         if finish and count > 1:

@@ -25,6 +25,8 @@ def explicit_problem(X, y, kind="none", fit_intercept=True, standardize=True, no
     varying = lengths > 1e-12 * np.linalg.norm(X, axis=0)
     lengths = np.where(varying, lengths if standardize else 1.0, 1.0)
     Z = Z * varying / lengths
+    if kind == "none":
+        return Z, t, lengths, varying
     U, d, _ = np.linalg.svd(Z, full_matrices=False)
     U, d = U[:, d > 1e-11 * d[0]], d[d > 1e-11 * d[0]]
     tau = np.median(d) / 2
@@ -35,16 +37,16 @@ def explicit_problem(X, y, kind="none", fit_intercept=True, standardize=True, no
         "ridge": 1 / np.sqrt(d**2 + tau**2),
         "trim": np.minimum(1, np.median(d) / d),
     }
-    F = np.eye(n)
     if kind in gains:
-        F = U * gains[kind] @ U.T
-    elif kind == "correlation_sifting":
+        return U * gains[kind] @ (U.T @ Z), U * gains[kind] @ (U.T @ t), lengths, varying
+    F = np.eye(n)
+    if kind == "correlation_sifting":
         F -= np.outer(U[:, 0], U[:, 0])
     elif kind == "latent_model":
         strength = [abs(np.corrcoef(z, y)[0, 1]) if z.std() > 1e-12 else 0 for z in Z.T]
         top = np.linalg.svd(Z[:, np.argsort(strength)[-10:]], full_matrices=False)[0][:, 0]
         t = top * (top @ t)
-    elif kind != "none":
+    else:
         weights = 1 / (noise_scales if kind == "gls" else np.linalg.norm(Z, axis=1))
         F = np.diag(weights)
         if fit_intercept:

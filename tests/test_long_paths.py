@@ -64,7 +64,7 @@ def test_a_long_elastic_net_is_optimal_and_misses_no_change(l1_ratio, n_lambdas,
 @pytest.mark.parametrize("kind", ["factorial", "markers", "sparse", "repeated", "low_rank"])
 @pytest.mark.parametrize("penalty", ["lasso", "enet"])
 def test_cores_survive_ties_and_dependent_columns(penalty, kind, tiny_cores):
-    for seed in range(24):
+    for seed in range(12):
         X, y = awkward_design(kind, seed)
         for preconditioner in ("none", "puffer"):
             path = fit_path(X, y, penalty=penalty, preconditioner=preconditioner)

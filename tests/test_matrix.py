@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from puffer_sim import PufferRegressor, fit_path, precondition
 from puffer_sim.regression.data import Data
 from puffer_sim.regression.matrix import threads
+from puffer_sim.regression.matrix.genotypes import GenotypeStorage
 from puffer_sim.regression.matrix.predictors import Predictors
 
 RAW = {"fit_intercept": False, "standardize": False}
@@ -210,19 +211,24 @@ def test_sketched_depends_on_its_seed_alone():
     assert (first == again).all() and (first != other).any()
 
 
-@pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("shape", [(131, 17_001), (17_001, 131)])
-def test_threads_change_no_result_and_are_given_back(shape, order, monkeypatch):
-    X, y, _ = equicorrelated(0, *shape)
-    X, pools = np.asarray(X + 3, order=order), []
-    real_pool = threads.ThreadPoolExecutor
+def as_genotypes(calls):
+    return GenotypeStorage(calls.astype(np.int8), np.empty((len(calls), 0)))
+
+
+@pytest.mark.parametrize("stored", [np.array, np.asfortranarray, sparse.csc_array, as_genotypes])
+@pytest.mark.parametrize("shape", [(131, 2101), (4001, 131)])
+def test_threads_change_no_result_and_are_given_back(shape, stored, monkeypatch):
+    rng, pools, real_pool = np.random.default_rng(0), [], threads.ThreadPoolExecutor
+    X = rng.binomial(2, 0.3, shape).astype(float)
+    y = X[:, :5].sum(axis=1) + rng.standard_normal(len(X))
+    monkeypatch.setattr(threads, "_LEAST_ENTRIES", 1000)
     monkeypatch.setattr(threads, "ThreadPoolExecutor", lambda k: pools.append(k) or real_pool(k))
-    for options in ({"penalty": "mcp"}, {"preconditioner": "puffer"}):
+    for preconditioner in ("none", "puffer", "sketched"):
         paths = []
         for count in (1, 2):
             pools.clear()
             with threadpool_limits(count, "blas"):
-                paths.append(fit_path(X, y, max_features=20, **options))
+                paths.append(fit_path(stored(X), y, preconditioner=preconditioner, max_features=20))
                 assert {each.num_threads for each in threads._blas_libraries()} == {count}
             assert max(pools) == count
         assert_allclose(paths[1].lambdas, paths[0].lambdas, rtol=1e-9)

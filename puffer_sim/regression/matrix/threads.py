@@ -89,4 +89,5 @@ def product(a: Floats, b: Floats) -> Floats:
 def _blas_libraries() -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+    return [each for each in libraries if each.num_threads]  # a library may not say how many

@@ -13,9 +13,15 @@ FITS = {
     ),
     "the default estimator": lambda X, y: PufferRegressor().fit(X, y),
     "the whole Lasso path": fit_path,
+    "NumPy's `y @ X`, for comparison": lambda X, y: y @ X,
 }
-*LARGE, WHOLE = FITS
-CASES = {(500, 200_000): LARGE, (200_000, 300): LARGE, (4000, 20_000): LARGE, (1500, 1500): [WHOLE]}
+*LARGE, WHOLE, ONE_PASS = FITS
+CASES = {
+    (500, 200_000): [*LARGE, ONE_PASS],
+    (200_000, 300): LARGE,
+    (4000, 20_000): LARGE,
+    (1500, 1500): [WHOLE],
+}
 
 
 def seconds_on(threads, fit, X, y):

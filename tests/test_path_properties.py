@@ -46,7 +46,7 @@ def test_kkt_holds_with_ties_and_dependent_columns(penalty, kind):
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("shape", [(81, 9001), (4001, 150), (400, 400)])
+@pytest.mark.parametrize("shape", [(81, 9001), (4001, 150), (500, 500)])
 @pytest.mark.parametrize("penalty", PENALTIES)
 def test_working_sets_miss_no_column(penalty, shape, order):
     X, y, _ = equicorrelated(1, *shape, rho=0.8, s=15)

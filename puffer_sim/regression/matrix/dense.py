@@ -105,7 +105,9 @@ class DenseStorage(Storage):
 
     def combine(self, coefs: Floats, center: Floats, has_small_means: bool) -> Floats:
         if has_small_means and self.array.dtype == np.float64:
-            return coefs @ self.array.T - (coefs @ center)[:, None]
+            out = product(coefs, self.array.T)
+            out -= (coefs @ center)[:, None]
+            return out
         out = np.zeros((len(coefs), self.shape[0]))
         for rows, columns, block in self.blocks(center):
             out[:, rows] += coefs[:, columns] @ block.T

@@ -73,10 +73,10 @@ def shared(job: Callable[[slice], Result], length: int, entries: int) -> list[Re
 
 
 def product(a: Floats, b: Floats) -> Floats:
-    """a @ b, for use while BLAS is held to one thread."""
+    """a @ b, on our threads if BLAS has lent us its own."""
     (height, inner), width = a.shape, b.shape[1]
     entries = height * inner * width // _TERMS_PER_ENTRY
-    if entries < 2 * _LEAST_ENTRIES:
+    if entries < 2 * _LEAST_ENTRIES or not _lent.get():
         return a @ b
     if inner > _MOST_THREADS * max(height, width):
         return sum(shared(lambda part: a[:, part] @ b[part], inner, entries), np.zeros(1))

@@ -151,7 +151,8 @@ class ShrunkProblem(Problem):
         return _drop_annihilated(self.pull_back(vectors), row_lengths(vectors))
 
     def pull_back(self, vectors: Floats) -> Floats:
-        return vectors - (vectors @ self._directions.T * (1 - self._gains)) @ self._directions
+        taken = product(vectors, self._directions.T) * (1 - self._gains)
+        return vectors - product(taken, self._directions)
 
     def shrinkage(self) -> tuple[Floats, Floats]:
         return self._directions, self._gains

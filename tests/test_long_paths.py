@@ -96,3 +96,13 @@ def test_stop_early_ends_where_glmnets_rules_say(shape, refine):
     is_done = (explained > 0.999) | (np.diff(explained, prepend=0) < 1e-5 * explained)
     path = fit_path(X, y, penalty={**net, "refine": refine, "stop_early": True})
     assert path.lambdas[-1] == whole.lambdas[4 + is_done[4:].argmax()] > whole.lambdas[-1]
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+@pytest.mark.parametrize("penalty", ["lasso", "enet", {"kind": "enet", "refine": False}])
+def test_cores_of_extreme_scale(penalty, scale, tiny_cores, eliminations):
+    X, y, _ = equicorrelated(4, 40, 30, rho=0.2)
+    options = {"penalty": penalty, "standardize": False}
+    expected, found = fit_path(X, y, **options), fit_path(X * scale, y, **options)
+    assert eliminations and found.stop_reason == expected.stop_reason
+    assert_allclose(found.values[-1] * scale, expected.values[-1], atol=1e-9)

@@ -28,11 +28,15 @@ _NEGLIGIBLE = 1e-12  # a term of the series in lambda, relative to its first
 
 
 class Equations(NamedTuple):
-    """What a kernel solves: G and A't as polynomials in (lambda - `center`), lowest power first."""
+    """What a kernel solves: G and A't as polynomials in (lambda - center) / reach.
+
+    The lowest power comes first.
+    """
 
     grams: Floats
     targets: Floats
     center: float
+    reach: float
     gross_lengths: Floats  # these set the columns' rounding errors
     # The sums of |b| |a| and |db / dlambda| |a| that the kernel does not see, the first with |t|.
     unseen_size: float
@@ -43,14 +47,15 @@ class Equations(NamedTuple):
         targets = np.zeros((2, len(working.targets)))
         targets[0] = working.targets
         lengths = working.gross_lengths
-        return cls(working.gram[None], targets, 0.0, lengths, working.response_length, 0.0)
+        return cls(working.gram[None], targets, 0.0, 1.0, lengths, working.response_length, 0.0)
 
 
 class Elimination:
     """The candidates' equations for lambda in a window, and the way back to all coefficients.
 
-    With d = lambda - center, b_S = sum_i d^i U_i (-b_C, 1, d), where U_0 solves at the center and
-    U_(i+1) = -(G_SS + center ridge D)^-1 ridge D U_i. Without a ridge there is only U_0.
+    Let d = (lambda - center) / reach run from -1 to 1 in the window, so that no power of it can
+    overflow. Then b_S = sum_i d^i U_i (-b_C, 1, d), where U_0 solves at the center and
+    U_(i+1) = -(G_SS + center ridge D)^-1 reach ridge D U_i. Without a ridge there is only U_0.
     """
 
     def __init__(
@@ -66,7 +71,9 @@ class Elimination:
         self._signs, self._center = np.sign(coefs[self.core]), sum(window) / 2
         candidates = np.flatnonzero(is_candidate)
         coupling = _part(working.gram, self.core, candidates)
-        self._terms = self._series(coupling, ridge, window[1] - self._center)
+        is_point = window[0] == window[1]
+        self._reach = (self._center or 1.0) if is_point else window[1] - self._center
+        self._terms = self._series(coupling, ridge, is_constant=is_point or not ridge)
         pulls = coupling.T @ self._terms
         m = len(candidates)
         grams, targets = -pulls[:, :, :m], np.zeros((len(pulls) + 1, m))
@@ -88,13 +95,14 @@ class Elimination:
             np.ascontiguousarray(grams),
             np.ascontiguousarray(targets),
             self._center,
+            self._reach,
             working.gross_lengths[self.candidates],
             working.response_length + float(np.abs(coefs[self.core]) @ lengths),
-            float(np.abs(self._terms[0, :, -1]) @ lengths),
+            float(np.abs(self._terms[0, :, -1]) @ lengths) / self._reach,
         )
 
-    def _series(self, coupling: Floats, ridge: float, reach: float) -> Floats:
-        """U_0, U_1, ..., until they no longer matter within `reach` of the center."""
+    def _series(self, coupling: Floats, ridge: float, *, is_constant: bool) -> Floats:
+        """U_0, U_1, ..., until they no longer matter."""
         working, core = self._working, self.core
         ridges, matrix = ridge / working.factors[core], _part(working.gram, core, core)
         matrix[np.diag_indices(len(core))] += self._center * ridges
@@ -108,19 +116,19 @@ class Elimination:
             return blas.dtrsm(1.0, lower, half, side=1, lower=1, overwrite_b=1).T
 
         at_center = working.targets[core] - self._center * self._signs
-        terms = [solved(np.column_stack([coupling, at_center, -self._signs]))]
+        terms = [solved(np.column_stack([coupling, at_center, -self._reach * self._signs]))]
         first = np.abs(terms[0]).max(axis=0) + np.finfo(float).tiny
-        share, ratio = 1.0, float(ridge * reach > 0)
+        share, ratio = 1.0, 0.0 if is_constant else 1.0
         # The terms fall geometrically, so the last ratio foretells the next term.
         while share * ratio > _NEGLIGIBLE:
-            terms.append(solved(-ridges[:, None] * terms[-1]))
-            latest = (np.abs(terms[-1]).max(axis=0) / first).max() * reach ** (len(terms) - 1)
+            terms.append(solved(-self._reach * ridges[:, None] * terms[-1]))
+            latest = (np.abs(terms[-1]).max(axis=0) / first).max()
             share, ratio = latest, latest / share
         return np.array(terms)
 
     def expand(self, lambdas: Floats, coefs: Floats, out: Floats) -> Mask:
         """Write every column's coefficients, from the candidates'. Mark those that are wrong."""
-        offsets = lambdas[:, None] - self._center
+        offsets = (lambdas[:, None] - self._center) / self._reach
         unknowns = np.hstack([-coefs, np.ones_like(offsets), offsets])
         core_coefs = unknowns @ self._terms[-1].T
         for term in self._terms[-2::-1]:

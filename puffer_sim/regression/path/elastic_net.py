@@ -112,7 +112,7 @@ def descend(
     b, signs, lengths = coefs[0].copy(), np.zeros(width), np.empty(width)
     lower, pivots, active = np.empty((width, width)), np.empty(width), np.empty(width, np.intp)
     gram, targets, levels = grams[0].copy(), np.empty(width), np.empty(width)
-    size = ZERO
+    size, is_stale = ZERO, True
     for j in range(width):
         lengths[j] = np.sqrt(abs(gram[j, j]))
         if b[j]:
@@ -124,14 +124,17 @@ def descend(
         pending[0], depth, above = grid_point, ZERO + 1, lambdas[count - 1]
         while depth:
             lam = pending[depth - 1]
-            _evaluate(equations.targets, lam - equations.center, targets)
+            offset = (lam - equations.center) / equations.reach
+            _evaluate(equations.targets, offset, targets)
             if len(grams) > 1:
-                _evaluate(grams.reshape(len(grams), -1), lam - equations.center, gram.ravel())
+                _evaluate(grams.reshape(len(grams), -1), offset, gram.ravel())
             for j in range(width):
                 gram[j, j] = (gram if len(grams) > 1 else grams[0])[j, j] + lam * ridges[j]
                 levels[j] = lam
-            for i in range(size):
+            for i in range(size if is_stale else 0):
                 ldl.append(lower, pivots, active, i, gram, active[i], 0.0)
+            # With no ridge, one factor serves every lambda.
+            is_stale = width > 0 and ridges[0] > 0
             size = minimise(
                 gram, targets, lengths, equations.gross_lengths, equations.unseen_size, levels,
                 b, signs, lower, pivots, active, size,

@@ -215,7 +215,7 @@ def follow(
     The equations, whose Gram matrix must be constant, are for the columns of X numbered `indices`.
     Returns the number of knots, the first included, and the reason for stopping.
     """
-    gram, targets, drifts = equations.grams[0], equations.targets[0], equations.targets[1]
+    gram, targets = equations.grams[0], equations.targets[0]
     width, gross_lengths = len(targets), equations.gross_lengths
     lam, b, states = lambdas[0], coefs[0].copy(), knot_states[0].copy()
     lower, pivots, active = np.empty((width, width)), np.empty(width), np.empty(width, np.intp)
@@ -223,8 +223,9 @@ def follow(
     lengths, reaches = np.empty(width), np.empty(width)
     ahead, work, tied = np.empty((4, width)), np.empty((2, width)), np.empty(width, np.intp)
 
-    size = ZERO
+    size, drifts = ZERO, np.empty(width)
     for j in range(width):
+        drifts[j] = equations.targets[1, j] / equations.reach
         lengths[j], reaches[j] = np.sqrt(gram[j, j]), gross_lengths[j]
         if states[j]:
             shift = -pieces[abs(states[j]) - 1, _V] * bends[j]

@@ -56,14 +56,15 @@ class _GramTracer(Tracer):
         if stretch.lambdas[0] != self._start.lambdas[0]:
             self._earlier, self._start = self._start, stretch.resumed(0, 0, len(working.indices))
         most, lowest = limits.max_features or NO_LIMIT, limits.min_lambda / unit
-        size = np.count_nonzero(stretch.coefs[0])
+        size = int(np.count_nonzero(stretch.coefs[0]))
         count = int(max(self.fewest_candidates, self.candidate_share * size)) << self._misses
         if size >= self.least_size and count < size:
             with suppress(np.linalg.LinAlgError):
                 return self._advance_candidates(working, stretch, count, unit, most, lowest)
         self._misses = 0
-        # The kernel pauses once the model is large enough to have a core.
-        pause = min(most, self.least_size) if size < self.least_size else most
+        # The kernel pauses once the model has grown enough for a core, or for another try at one.
+        is_small = size < self.least_size
+        pause = min(most, self.least_size if is_small else size + self.fewest_candidates // 4)
         task = _Task(Equations.of(working), working.indices, working.factors, unit, pause, lowest)
         filled, stop = self._run(task, stretch)
         if stop == jit.MAX_FEATURES and np.count_nonzero(stretch.coefs[filled - 1]) < most:

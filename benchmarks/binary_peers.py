@@ -1,5 +1,8 @@
 """The classifier's peers."""
 
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import suppress
+from multiprocessing import get_context
 from typing import NamedTuple
 
 import fastsparsegams
@@ -33,9 +36,22 @@ def abess(X, y, beta, test_X):
     return Answer(chosen, seconds)
 
 
+def _l0learn_path(X, y, beta, most):
+    return l0learn(fastsparsegams.fit, X, 2 * y - 1, beta, loss="Logistic", max_support_size=most)[
+        1:
+    ]
+
+
+def _surviving_path(X, y, beta):
+    """L0Learn's logistic fit now and then crashes its process. It then gets a larger bound."""
+    for extra in range(0, 50, 10):
+        with suppress(BrokenProcessPool), ProcessPoolExecutor(1, get_context("fork")) as child:
+            return child.submit(_l0learn_path, X, y, beta, safe_size(X, beta) + extra).result()
+    raise RuntimeError("L0Learn crashed at every bound")
+
+
 def l0learn_ebic(X, y, beta, test_X):
-    n, p = X.shape
-    _, masks, seconds = l0learn(fastsparsegams.fit, X, 2 * y - 1, beta, loss="Logistic")
+    (n, p), (masks, seconds) = X.shape, _surviving_path(X, y, beta)
 
     def ebic(mask):
         fitted = np.full(n, y.mean())

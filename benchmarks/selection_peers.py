@@ -22,7 +22,7 @@ def cap(X):
 
 
 def safe_size(X, beta):
-    """Best-subset searches are slow at large sizes, so they are told a bound that can only help."""
+    """Best-subset searches are slow at large sizes, so they are told a bound with room to spare."""
     return min(max(2 * np.count_nonzero(beta), 20), cap(X))
 
 

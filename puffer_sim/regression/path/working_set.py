@@ -9,10 +9,7 @@ from puffer_sim.regression.matrix.threads import product
 from puffer_sim.regression.path.screening import Knots, Verdict, screen
 from puffer_sim.regression.precondition.problem import Problem
 
-# No working set beats taking every column up to this many terms in their Gram matrix. Storing and
-# scanning an entry costs as much as some hundreds of terms.
-_WHOLE_GRAM_COST, _ENTRY_COST = 1.1e8, 200
-_COPIED_GRAM_COST = 2e7  # on tall data, beyond this it pays to make that matrix with no copy of X
+_WHOLE_GRAM_COST = 2e7  # n p^2 up to which no working set beats taking every column
 # BLAS makes a whole Gram matrix in about the time of this share of its rows, a few at a time.
 _WHOLE_GRAM_SHARE = 0.2
 _TALL_FOR_SHORT_PATH = 8  # n / p below which a few passes over X cost less than its rows of A'A
@@ -41,10 +38,10 @@ class WorkingSet(ABC):
     def start(problem: Problem, response: Floats, correlations: Floats, size: int) -> "WorkingSet":
         """The set on which to begin a path that may reach `size` variables."""
         n, p = problem.Z.shape
+        is_small = n * p * p <= _WHOLE_GRAM_COST
         is_short = 0 < size < _WHOLE_GRAM_SHARE * p
         is_tall = n >= (_TALL_FOR_SHORT_PATH if is_short else 2) * p
-        by_rows = is_tall and problem.has_safe_cross_products and n * p * p > _COPIED_GRAM_COST
-        is_small = (n + _ENTRY_COST) * p * p <= _WHOLE_GRAM_COST and not by_rows
+        by_rows = is_tall and problem.has_safe_cross_products and not is_small
         working = (GramRows if by_rows else StoredColumns)(problem, response, correlations)
         working.add(largest(np.abs(correlations), p if is_small else working.batch))
         return working

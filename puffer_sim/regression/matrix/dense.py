@@ -15,7 +15,7 @@ from puffer_sim.regression.matrix.threads import product, shared
 
 # Below this many entries a copy in doubles is cheaper than compiling for another type.
 _COPY_LIMIT = 1 << 20
-_MOST_STREAMED = 12  # with more vectors than this, BLAS is faster
+_MOST_STREAMED = 16  # with more vectors than this, BLAS is faster
 _Pass = Callable[[NDArray[Any], Floats, Floats, Floats], None]
 
 

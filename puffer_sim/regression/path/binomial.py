@@ -9,7 +9,7 @@ from puffer_sim.regression.data import joined
 from puffer_sim.regression.matrix.row_space import RowSpace
 from puffer_sim.regression.path import logistic
 from puffer_sim.regression.path.likelihood import Likelihood
-from puffer_sim.regression.path.screening import Knots, Verdict, screen
+from puffer_sim.regression.path.screening import Knots, Verdict
 from puffer_sim.regression.path.solution import KKT_LIMIT, Limits
 from puffer_sim.regression.path.tracing import NO_LIMIT, Stretch, Tracer
 from puffer_sim.regression.path.working_set import WorkingSet
@@ -165,7 +165,7 @@ class _BinomialColumns(WorkingSet):
         return correlations
 
     def _judge(self, used: Indices, coefs: Floats, knots: Knots) -> Verdict:
-        return screen(self.problem.Z, self.problem.pull_back(self._residuals), knots)
+        return self._screen.judge(self.problem.pull_back(self._residuals), knots)
 
 
 class LogisticGrid(Tracer):

@@ -6,7 +6,7 @@ import numpy as np
 
 from puffer_sim.regression.arrays import ROUNDING, Floats, Indices, largest
 from puffer_sim.regression.matrix.threads import product
-from puffer_sim.regression.path.screening import Knots, Verdict, screen
+from puffer_sim.regression.path.screening import Knots, Screen, Verdict
 from puffer_sim.regression.precondition.problem import Problem
 
 _WHOLE_GRAM_COST = 2e7  # n p^2 up to which no working set beats taking every column
@@ -33,6 +33,7 @@ class WorkingSet(ABC):
         self.gross_lengths, self.factors = np.empty(0), np.empty(0)
         self.response_length = float(np.sqrt(response @ response))
         self._kept = np.empty((0, 0))  # a row for each column, and room to grow
+        self._screen = Screen(problem.Z)
 
     @staticmethod
     def start(problem: Problem, response: Floats, correlations: Floats, size: int) -> "WorkingSet":
@@ -128,7 +129,7 @@ class StoredColumns(WorkingSet):
 
     def _judge(self, used: Indices, coefs: Floats, knots: Knots) -> Verdict:
         residuals = self.response - product(coefs, self._kept[used])
-        return screen(self.problem.Z, self.problem.pull_back(residuals), knots)
+        return self._screen.judge(self.problem.pull_back(residuals), knots)
 
 
 class GramRows(WorkingSet):

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from oracles import logistic_draw
+from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
+from scipy.stats import chi2
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
@@ -17,6 +19,8 @@ from sklearn.model_selection import cross_validate
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from puffer_sim import InputError, Method, Metric, PufferClassifier
+from puffer_sim.regression.data import Data
+from puffer_sim.regression.select.logistic_refits import LogisticRefits
 from puffer_sim.simulation.draw import DataSettings
 from puffer_sim.simulation.trial import Trial
 
@@ -47,16 +51,41 @@ def test_the_model_is_maximum_likelihood_on_the_true_columns(selector):
     assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X))
 
 
-def test_intervals_are_walds_when_the_model_is_certain():
+def profile_rise(X, y, place, value):
+    """Twice the loss of likelihood when one coefficient is fixed, by a general-purpose solver."""
+    design, signs = np.column_stack([X, np.ones(len(y))]), 2.0 * y - 1
+
+    def least(columns, offset):
+        def loss(b):
+            return np.logaddexp(0, -signs * (columns @ b + offset)).sum()
+
+        return minimize(loss, np.zeros(columns.shape[1])).fun
+
+    return 2 * (least(np.delete(design, place, 1), value * X[:, place]) - least(design, 0))
+
+
+@pytest.mark.parametrize(("n", "value"), [(1500, 1), (200, 2), (100, 5)])
+def test_a_refits_intervals_end_where_the_likelihood_ratio_test_rejects(n, value):
+    X, y, _ = logistic_draw(1, n, 3, rho=0.5, value=value)
+    intervals = LogisticRefits(Data(X, y), np.arange(3)).intervals()
+    rises = [profile_rise(X, y, j, end) for j in range(3) for end in intervals[j]]
+    assert_allclose(rises, chi2.ppf(0.95, 1), atol=0.03)
+
+
+def test_intervals_are_the_refits_when_the_model_is_certain():
     X, y, _ = logistic_draw(1, 1500, 6, rho=0.0, value=1)
     model = PufferClassifier().fit(X, y)
-    design = np.column_stack([np.ones(1500), X[:, :3]])
-    coefs = maximum_likelihood(X[:, :3], y)
-    chances = expit(design @ coefs)
-    errors = np.sqrt(np.linalg.inv(design.T * (chances * (1 - chances)) @ design).diagonal())
-    expected = coefs[1:, None] + errors[1:, None] * [-1.96, 1.96]
-    assert_allclose(model.intervals_[:3], expected, atol=0.01)
+    expected = LogisticRefits(Data(X, y), np.arange(3)).intervals()
+    assert_allclose(model.intervals_[:3], expected, atol=0.02)
     assert np.isnan(model.intervals_[3:]).all()
+
+
+def test_a_sure_effect_that_nearly_separates_the_classes_has_no_zero_in_its_interval():
+    for rng in map(np.random.default_rng, range(12)):
+        X = rng.standard_normal((100, 30))
+        model = PufferClassifier().fit(X, rng.random(100) < expit(6 * X[:, 0] - 6 * X[:, 1]))
+        assert model.inclusion_[:2].min() > 0.99
+        assert model.intervals_[0, 0] > 0 > model.intervals_[1, 1]
 
 
 def draw(seed, **settings):

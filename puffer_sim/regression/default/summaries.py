@@ -57,27 +57,29 @@ def within_false_share(inclusion: Floats, share: float) -> Indices:
     return np.sort(order[false_shares <= share])
 
 
-def spread_about(draws: Draws, support: Indices, estimates: Floats) -> Floats:
-    """The root-mean-square distance of each effect from its estimate, in the draws that have it."""
+def drawn_effects(draws: Draws, support: Indices, estimates: Floats) -> tuple[Floats, Floats]:
+    """Each effect's mean and sd in the draws that have it. With none, the estimate and 0."""
     places = draws.pool.places(support)
     counts = np.maximum(draws.models[:, places].sum(axis=0), 1)
     means, squares = draws.tally.coefs[places] / counts, draws.tally.squares[places] / counts
-    return np.sqrt(np.maximum(np.where(means, squares - means**2 + (means - estimates) ** 2, 0), 0))
+    return np.where(means, means, estimates), np.sqrt(np.maximum(squares - means**2, 0.0))
 
 
 def intervals(means: Floats, errors: Floats, inclusion: Floats, degrees: float) -> Floats:
-    """The middle 95% of effects that are 0, or with probability `inclusion` follow Student's t."""
-    tail, inclusion = (1 - COVERAGE) / 2, np.maximum(inclusion, 1e-9)
+    """The middle 95% of effects that are 0, or with probability `inclusion` follow Student's t.
 
-    def lower(centers: Floats) -> Floats:
-        if_negative = centers + errors * stdtrit(degrees, np.minimum(tail / inclusion, 1 - 1e-9))
-        if_positive = centers + errors * stdtrit(
-            degrees, np.maximum(1 - (1 - tail) / inclusion, 1e-9)
-        )
+    `errors` may have two rows, for the scale below each mean and the scale above it.
+    """
+    tail, inclusion = (1 - COVERAGE) / 2, np.maximum(inclusion, 1e-9)
+    below, above = np.broadcast_to(errors, (2, len(means)))
+
+    def lower(centers: Floats, near: Floats, far: Floats) -> Floats:
+        shares = np.clip([tail / inclusion, 1 - (1 - tail) / inclusion], 1e-9, 1 - 1e-9)
+        quantiles = stdtrit(degrees, shares)
+        if_negative, if_positive = centers + quantiles * np.where(quantiles < 0, near, far)
         has_no_atom = inclusion > 1 - tail
         return np.where(if_negative < 0, if_negative, np.maximum(if_positive, 0.0) * has_no_atom)
 
     # The estimate is kept inside, even that of a column that is most likely 0.
-    return np.column_stack(
-        [np.minimum(lower(means), means), np.maximum(0.0 - lower(-means), means)]
-    )
+    lows, highs = lower(means, below, above), 0.0 - lower(-means, above, below)
+    return np.column_stack([np.minimum(lows, means), np.maximum(highs, means)])

@@ -1,5 +1,7 @@
 """Logistic refits on the original data."""
 
+from functools import cached_property
+
 import numpy as np
 
 from puffer_sim.regression.arrays import Floats, Indices, Mask
@@ -7,6 +9,7 @@ from puffer_sim.regression.data import Data
 from puffer_sim.regression.matrix.matrix import Matrix
 from puffer_sim.regression.path.likelihood import Likelihood
 from puffer_sim.regression.path.path import Model
+from puffer_sim.regression.path.profile import Profile
 from puffer_sim.regression.select.refits import Refits
 
 # The prior sd of the log odds for one sd of a column, or for half the range of an indicator. It is
@@ -15,7 +18,6 @@ _PRIOR_SD = 2.5
 # A maximum of the likelihood is taken to lie at infinity if it has a standard error this many
 # times that under the prior.
 _UNBOUNDED = 20.0
-_NORMAL_95 = 1.959963984540054
 
 
 def evidence_of(data: Data) -> tuple[Likelihood, float]:
@@ -107,30 +109,21 @@ class LogisticRefits(Refits):
 
     def fit_all(self) -> tuple[Model, float]:
         """Maximum likelihood, or where that is not finite the fit under the prior."""
-        coefs, intercept, _ = self.estimate()
-        return Model.of(coefs, self.columns), intercept
+        (mask, peak), Z = self._peak, self._data.Z
+        coefs = np.zeros(len(mask))
+        coefs[mask] = peak.coefs[len(self._smooth) :] * self._units[mask]
+        at_center = peak.coefs[0] / (Z.space.spread * self._root_factor) if Z.space.centered else 0
+        return Model.of(coefs, self.columns), float(at_center - coefs @ Z.center)
 
     def intervals(self) -> Floats:
-        """Wald's 95% interval for each column."""
-        coefs, _, errors = self.estimate()
-        return np.column_stack([coefs - _NORMAL_95 * errors, coefs + _NORMAL_95 * errors])
+        """The 95% interval from each column's profile likelihood."""
+        (mask, peak), ends = self._peak, np.zeros((len(self.columns), 2))
+        ends[mask] = peak.intervals(np.arange(len(self._smooth), len(peak.coefs)))
+        return ends * self._units[:, None]
 
-    def estimate(self) -> tuple[Floats, float, Floats]:
-        """The coefficients, the intercept, and the coefficients' standard errors."""
-        mask, m, Z = self.independent(), len(self._smooth), self._data.Z
-        found, spreads = self._peak(mask, self._priors, None)
-        free, free_spreads = self._peak(mask, 1e-12 * self._priors, found)
-        if (free_spreads < _UNBOUNDED * spreads).all():
-            found, spreads = free, free_spreads
-        coefs, errors = np.zeros((2, len(mask)))
-        coefs[mask], errors[mask] = found[m:], spreads[m:]
-        at_center = found[0] / (Z.space.spread * self._root_factor) if Z.space.centered else 0.0
-        coefs *= self._units
-        return coefs, float(at_center - coefs @ Z.center), errors * self._units
-
-    def _peak(self, mask: Mask, priors: Floats, start: Floats | None) -> tuple[Floats, Floats]:
-        columns, ridges = self._terms(mask, priors)
-        coefs = self._likelihood.fit(columns, ridges, start)
-        weighted = columns * self._likelihood.residuals_and_variances(coefs @ columns)[1]
-        values, vectors = np.linalg.eigh(weighted @ columns.T + np.diag(ridges))
-        return coefs, np.sqrt(vectors**2 @ (1 / np.maximum(values, 1e-300)))
+    @cached_property
+    def _peak(self) -> tuple[Mask, Profile]:
+        mask = self.independent()
+        held = Profile(self._likelihood, *self._terms(mask, self._priors))
+        free = Profile(self._likelihood, *self._terms(mask, 1e-12 * self._priors), held.coefs)
+        return mask, free if (free.errors < _UNBOUNDED * held.errors).all() else held

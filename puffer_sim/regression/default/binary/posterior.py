@@ -17,6 +17,7 @@ from puffer_sim.regression.default.binary.peak import Logit, Peak
 from puffer_sim.regression.default.binary.prediction import predict
 from puffer_sim.regression.default.sampler import Progress
 from puffer_sim.regression.default.setting import Setting
+from puffer_sim.regression.path.profile import NORMAL_95
 from puffer_sim.regression.select.fit import Doubt
 from puffer_sim.regression.select.logistic_refits import LogisticRefits
 
@@ -36,18 +37,22 @@ def posterior(data: Data, request: Request, progress: Progress = lambda share: N
         )
         inclusion, sets, support, hit_cap = choose(data, setting, draws, request)
     inclusion[kept], level, columns = 1.0, peak.likeliest_level(UNLIKELY), np.append(kept, support)
-    coef, errors = np.zeros((2, data.p))
     refits = LogisticRefits(data, columns, request.fit_intercept, logit.smooth(level))
-    coef[columns], intercept, errors[columns] = refits.estimate()
+    (model, intercept), ends = refits.fit_all(), np.zeros((2, data.p))
+    coef, ends[:, columns] = model.dense(data.p), refits.intervals().T
     predictive, units = (coef, intercept), setting.Z.scale / logit.root_factor
     if draws:
-        drawn = summaries.spread_about(draws, support, coef[support] / units[support])
-        errors[support] = np.maximum(errors[support], drawn * units[support])
+        # The draws allow for the doubt about the other columns, so the interval covers theirs too.
+        drawn = summaries.drawn_effects(draws, support, coef[support] / units[support])
+        means, spreads = np.multiply(drawn, units[support])
+        ends[0, support] = np.minimum(ends[0, support], means - NORMAL_95 * spreads)
+        ends[1, support] = np.maximum(ends[1, support], means + NORMAL_95 * spreads)
         coefs, fitted = predict(logit, draws)
         log_odds = fitted * logit.likelihood.inverse_roots
         predictive = with_free_part(data, setting, coefs * units, log_odds)
     intervals, used = np.full((data.p, 2), np.nan), np.flatnonzero(coef)
-    intervals[used] = summaries.intervals(coef[used], errors[used], inclusion[used], np.inf)
+    errors = np.abs(ends[:, used] - coef[used]) / NORMAL_95
+    intervals[used] = summaries.intervals(coef[used], errors, inclusion[used], np.inf)
     chosen_odds = coef[used] @ data.predictors.storage.entries(used) + intercept
     return Posterior(
         coef,

@@ -217,6 +217,7 @@ def predict(
 
 @click.command()
 @click.option("--response", metavar="NAME", help="A column to set aside.")
+@click.option("--id", metavar="NAME", help="The column that identifies a row.")
 @layout_options
 @column_options
 @click.option(

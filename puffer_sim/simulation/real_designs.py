@@ -58,7 +58,7 @@ class RealDesign(Design):
 
 
 class File(RealDesign):
-    """The standardised columns of a data file, less `response` and `exclude`.
+    """The standardised columns of a data file, less `response`, `id` and `exclude`.
 
     Constant and repeated columns are dropped. A smaller n or p draws rows or columns at random.
     `path` is relative to the config.
@@ -67,6 +67,7 @@ class File(RealDesign):
     kind = "file"
     path: Path
     response: str | None = None
+    id: str | None = None
     exclude: tuple[str, ...] = ()
     missing: Literal["error", "drop", "mean"] = "error"
     transpose: bool = False

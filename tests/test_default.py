@@ -257,7 +257,7 @@ def test_each_level_has_the_normal_likelihood(shape):
         rss = y @ M @ y - S @ M @ y @ np.linalg.solve(S @ M @ S.T, S @ M @ y)
         logs = np.linalg.slogdet(M)[1] - np.linalg.slogdet(S @ M @ S.T)[1] - (n - 2) * np.log(rss)
         expected.append(logs / 2)
-    found = model.log_likelihood(S, y, 0.0)
+    found = model.log_likelihood(np.arange(2), y, 0.0)
     assert_allclose(found - found[0], np.array(expected) - expected[0], atol=1e-5)
 
 

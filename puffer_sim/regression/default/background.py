@@ -13,9 +13,12 @@ from functools import cached_property
 
 import numpy as np
 
-from puffer_sim.regression.arrays import Floats, pieces_of
+from puffer_sim.regression.arrays import Floats, Indices, pieces_of
+from puffer_sim.regression.data import Standardized
 from puffer_sim.regression.matrix.matrix import Matrix
 from puffer_sim.regression.matrix.sketch import sketch
+from puffer_sim.regression.matrix.threads import product
+from puffer_sim.regression.precondition.problem import Problem, ShrunkProblem
 
 # One shared factor can matter from 1 / n on, and spectra can need 10,000 and more.
 _THETAS = 2.0 ** np.arange(-7, 15)
@@ -51,6 +54,7 @@ class Background:
             n <= _LONGEST_SIDE if n <= p else p <= _LONGEST_SIDE and n * p * p <= _MOST_TALL_WORK
         )
         self.is_exact = is_cheap and 8 * n * min(n, p) <= max(Z.storage.nbytes, _SPARE_BYTES)
+        self._loadings: Floats | None = None  # Z's columns' coordinates, if they come free
         if not is_allowed:
             self.is_exact, values, self.vectors = True, np.empty(0), np.empty((0, n))
         elif self.is_exact:
@@ -58,6 +62,8 @@ class Background:
             # Smaller values are lost in the Gram matrix's rounding, and are too small to matter.
             values = rough.values[rough.values > 1e-5 * rough.values.max(initial=0.0)]
             self.vectors = Z.factorisation.left_vectors(rough, len(values))
+            if n > p:
+                self._loadings = rough.vectors[: len(values)].T * values
         else:
             values, self.vectors, _ = sketch(Z, _LEADING, 0)
         self.values = values**2 * self.unit
@@ -95,13 +101,39 @@ class Background:
         is_low = (self.thetas <= theta) & (self.log_prior > -np.inf)
         return int(np.count_nonzero(is_low & (self.factor_shares == 0))) - 1
 
+    def coordinates(self, indices: Indices, columns: Floats) -> Floats:
+        """The products of `vectors` with Z's `columns`, which have these indices."""
+        if self._loadings is None:
+            return product(columns, self.vectors.T)
+        return self._loadings[indices]
+
+    def gram(self, indices: Indices, columns: Floats) -> Floats:
+        """Their products with each other."""
+        if self._loadings is None:
+            return columns @ columns.T
+        return self.Z.factorisation.gram[np.ix_(indices, indices)]
+
     def weigh(self, level: int, vectors: Floats, power: float = 1.0) -> Floats:
         """M^power v, for vectors that are weighted and centred as Z's columns are."""
         if not level:
             return vectors
         floor = self.floors[level] ** power
         extras = (self.floors[level] + self.extras[level]) ** power - floor
-        return floor * vectors + (vectors @ self.vectors.T * extras) @ self.vectors
+        return floor * vectors + product(product(vectors, self.vectors.T) * extras, self.vectors)
+
+    def problem(self, data: Standardized, level: int, y: Floats) -> Problem:
+        """The regression of y on Z after the level's preconditioner, which leaves the rest at 1."""
+        floor = self.floors[level]
+        gains = np.sqrt(1 + self.extras[level] / floor)
+        if self._loadings is not None:
+            # What lies off the vectors cannot be fitted, so coordinates can stand for the rows.
+            matrix, response = (self._loadings * gains).T, gains * product(y, self.vectors.T)
+            problem = Problem(data).posed_as(matrix, response)
+        else:
+            problem = ShrunkProblem(data, self.vectors, gains, y) if level else Problem(data, y)
+        if level:
+            problem.column_scale = (self.typical_square(level) / floor) ** 0.5
+        return problem
 
     def row_precisions(self, level: int) -> Floats:
         """The diagonal of M."""
@@ -129,10 +161,12 @@ class Background:
         products = self.Z.inner(self.vectors[:_LEADING])
         return np.square(products, out=products)
 
-    def log_likelihood(self, columns: Floats, y: Floats, least_rss: float) -> Floats:
-        """Of each level, with sigma and the effects of independent `columns` integrated out."""
-        both = np.vstack([columns, y])
-        coordinates, gram = both @ self.vectors.T, both @ both.T
+    def log_likelihood(self, support: Indices, y: Floats, least_rss: float) -> Floats:
+        """Of each level, with sigma and the effects of independent columns integrated out."""
+        columns = self.Z.take(support)
+        coordinates = np.vstack([self.coordinates(support, columns), product(y, self.vectors.T)])
+        targets = columns @ y
+        gram = np.block([[columns @ columns.T, targets[:, None]], [targets, y @ y]])
         gram += np.diag(np.append(1e-13 * gram.diagonal()[:-1], least_rss))
         scores = np.empty(len(self.thetas))
         for levels in pieces_of(np.arange(len(scores)), coordinates.size + gram.size):

@@ -8,6 +8,7 @@ from puffer_sim.regression.arrays import Floats, Indices, Mask, largest
 from puffer_sim.regression.default.background import Background
 from puffer_sim.regression.default.descent import DISTINCT
 from puffer_sim.regression.jit import ZERO, kernel
+from puffer_sim.regression.matrix.threads import product
 from puffer_sim.regression.path.stepwise import Stepwise, add_each, empty_fit, without
 
 _LEAST_LEFTOVER = 0.01  # of a squared length, which a survey knows only roughly
@@ -18,12 +19,12 @@ class Pool:
 
     def __init__(self, background: Background, indices: Indices) -> None:
         self.background, self.indices = background, indices
-        self.columns = np.ascontiguousarray(background.Z.take(indices))
-        self._grams = {0: self.columns @ self.columns.T}
+        self.columns = background.Z.take(indices)
+        self._grams = {0: background.gram(indices, self.columns)}
 
     @cached_property
     def _coordinates(self) -> Floats:
-        return self.columns @ self.background.vectors.T
+        return self.background.coordinates(self.indices, self.columns)
 
     def places(self, indices: Indices) -> Indices:
         order = np.argsort(self.indices)
@@ -39,7 +40,7 @@ class Pool:
     def fit(self, level: int, y: Floats, places: Indices, room: int) -> Stepwise:
         """Generalised least squares on the columns at `places`, less any that are dependent."""
         gram, weighed = self.gram(level), self.background.weigh(level, y)
-        targets, rss = self.columns @ weighed, float(weighed @ y)
+        targets, rss = product(weighed, self.columns.T), float(weighed @ y)
         fit = empty_fit(gram.diagonal(), targets, rss, min(room, len(gram)))
         add_each(fit, places, gram[places], DISTINCT)
         return fit

@@ -20,12 +20,14 @@ from puffer_sim.regression.default.prediction import predict
 from puffer_sim.regression.default.sampler import Draws, Progress, sample
 from puffer_sim.regression.default.search import search
 from puffer_sim.regression.default.setting import Setting
+from puffer_sim.regression.matrix.threads import borrowed_from_blas
 from puffer_sim.regression.select.fit import Doubt
 
 _NEARLY_EXACT = 1e-6  # of y's variance: about what rounding a leaked column in a file leaves
 _SET_UP, _SEARCHED = 0.4, 0.8  # about how far through a long fit each stage ends
 
 
+@borrowed_from_blas()
 def posterior(data: Data, request: Request, progress: Progress = lambda share: None) -> Posterior:
     progress(0.0)
     setting = Setting(data, request.fit_intercept, request.has_background)
@@ -107,8 +109,8 @@ class _Refit:
         errors = np.zeros(len(coef))
         errors[support] = self._sigma * row_lengths(self._spread)
         if draws:
-            drawn = summaries.spread_about(draws, support, self.coefs)
-            errors[support] = np.maximum(errors[support], drawn)
+            means, spreads = summaries.drawn_effects(draws, support, self.coefs)
+            errors[support] = np.maximum(errors[support], np.hypot(spreads, means - self.coefs))
         errors *= setting.Z.scale * setting.unit
         if len(kept):
             # A covariate has its own error, and inherits those of the columns that it overlaps.

@@ -39,7 +39,7 @@ def predict(setting: Setting, draws: Draws, y: Floats) -> Prediction:
     is_beyond_sketch = bool(draws.inflation - 1 > _CLEAR_INFLATION / Z.n_varying**0.5)
     if is_beyond_sketch:
         beside = _with_rest(beside, background, residuals, draws.inflation)
-    scores = background.log_likelihood(pool.columns[:0], y, setting.least_rss(y))
+    scores = background.log_likelihood(pool.indices[:0], y, setting.least_rss(y))
     alone = _dense_fit(background, softmax(scores), y)
 
     errors = beside.left_out / max(1 - freedom_of(draws, setting) / background.dimension, 0.5)

@@ -21,7 +21,6 @@ from puffer_sim.regression.default.tall import full_fit
 from puffer_sim.regression.path.penalties import Lasso, Mcp, Penalty
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.path.solvers import solve
-from puffer_sim.regression.precondition.problem import Problem, ShrunkProblem
 
 _FIRST_SIZE = 64  # of a proposal; it doubles while the model fills half of it
 _NEWCOMERS = 64  # columns that each survey adds to the model's own
@@ -165,12 +164,7 @@ class _Descent:
         return int(self._setting.level_scores(support, self._y).argmax())
 
     def _propose(self, level: int, penalty: Penalty) -> Indices:
-        background, problem = self._background, Problem(self._setting.data, self._y)
-        if level:
-            floor = background.floors[level]
-            gains = np.sqrt(1 + background.extras[level] / floor)
-            problem = ShrunkProblem(self._setting.data, background.vectors, gains, self._y)
-            problem.column_scale = (background.typical_square(level) / floor) ** 0.5
+        problem = self._background.problem(self._setting.data, level, self._y)
         solution = solve(
             problem, penalty, Limits(max_features=self._size, max_steps=4 * self._size)
         )

@@ -52,7 +52,7 @@ class Setting:
 
     def level_scores(self, support: Indices, y: Floats) -> Floats:
         """The log posterior probability of each level of the background, up to a constant."""
-        likelihoods = self.background.log_likelihood(self.Z.take(support), y, self.least_rss(y))
+        likelihoods = self.background.log_likelihood(support, y, self.least_rss(y))
         return likelihoods + self.background.log_prior
 
     def cleaned(self, level: int, support: Indices) -> Cleaned:

@@ -7,7 +7,7 @@ permutations drawn. For a column that is spread over many rows, the normal tail 
 
 import numpy as np
 
-from puffer_sim.regression.arrays import Floats, Mask, pieces_of
+from puffer_sim.regression.arrays import Floats, Mask, pieces_of, row_lengths
 
 _SPIKY = 4.5  # kurtosis; a normal column has 3, and an indicator of one row in six about this
 _MANY_ROWS = 200  # a column spread over this many has a normal score whatever its kurtosis
@@ -18,8 +18,8 @@ _TILTS = 2.0 ** np.arange(-7, 0.1, 0.5)  # over the largest tilt that is tried
 
 
 def are_spiky(columns: Floats) -> Mask:
-    squares = columns**2
-    rows = squares.sum(axis=1) ** 2 / np.maximum(np.einsum("ij,ij->i", squares, squares), 1e-300)
+    fourth_powers = np.einsum("ij,ij,ij,ij->i", columns, columns, columns, columns)
+    rows = row_lengths(columns) ** 4 / np.maximum(fourth_powers, 1e-300)
     return rows < min(columns.shape[1] / _SPIKY, _MANY_ROWS)
 
 

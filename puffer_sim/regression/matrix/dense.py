@@ -1,8 +1,6 @@
 """X as a NumPy array or memory map of any real type, in either order."""
 
 from collections.abc import Callable, Iterator
-from functools import reduce
-from operator import iadd
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +9,7 @@ from numpy.typing import NDArray
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.matrix import streaming
 from puffer_sim.regression.matrix.storage import WHOLE, Storage
-from puffer_sim.regression.matrix.threads import product, shared
+from puffer_sim.regression.matrix.threads import product, shared, summed
 
 # Below this many entries a copy in doubles is cheaper than compiling for another type.
 _COPY_LIMIT = 1 << 20
@@ -67,7 +65,7 @@ class DenseStorage(Storage):
             return out
 
         if X.flags.c_contiguous:
-            return reduce(iadd, shared(on_rows, n, X.size))
+            return summed(on_rows, n, X.size)
         return np.hstack(shared(on_columns, p, X.size))
 
     def take(self, indices: Indices, center: Floats, scale: Floats) -> Floats:

@@ -11,7 +11,7 @@ from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.jit import kernel
 from puffer_sim.regression.matrix import streaming
 from puffer_sim.regression.matrix.storage import WHOLE, Storage
-from puffer_sim.regression.matrix.threads import shared
+from puffer_sim.regression.matrix.threads import shared, summed
 
 _STRIP_ENTRIES = 1 << 17  # decoded at once: 1 MiB of doubles, which stays in cache
 
@@ -92,7 +92,7 @@ class GenotypeStorage(Storage):
                 out += coefs[:, columns] @ strip
             return out
 
-        return np.sum(shared(add_up, len(center), self._calls.size), axis=0)
+        return summed(add_up, len(center), self._calls.size)
 
     def blocks(self, center: Floats, span: slice = WHOLE) -> Iterator[tuple[slice, slice, Floats]]:
         for rows, columns in self._cuts(span):

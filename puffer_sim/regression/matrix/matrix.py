@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from operator import iadd
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -22,7 +21,7 @@ from puffer_sim.regression.matrix.dense import DenseStorage
 from puffer_sim.regression.matrix.row_space import EXPLAINED, RowSpace
 from puffer_sim.regression.matrix.spectrum import Factorisation
 from puffer_sim.regression.matrix.storage import WHOLE, Storage
-from puffer_sim.regression.matrix.threads import returned_to_blas, shared
+from puffer_sim.regression.matrix.threads import returned_to_blas, summed
 
 _SQUARE_RANGE = (1e-304, 1e304)  # just inside what doubles can hold
 _SMALL_MEAN = 8  # in standard deviations: subtracting it late costs about one digit
@@ -193,7 +192,7 @@ class Matrix:
         if size > _LARGEST_SHARED_GRAM:
             with returned_to_blas():
                 return gram_of(WHOLE)
-        return reduce(iadd, shared(gram_of, max(n, p), n * p))
+        return summed(gram_of, max(n, p), n * p)
 
     def _weighted(self, centered: Floats) -> Floats:
         if self.space.only_centers:

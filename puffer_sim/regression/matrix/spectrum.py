@@ -9,6 +9,7 @@ from scipy.linalg import eigh, lapack
 
 from puffer_sim.regression.arrays import EPS, Floats, row_lengths
 from puffer_sim.regression.matrix.row_space import RowSpace
+from puffer_sim.regression.matrix.threads import returned_to_blas
 
 # A Gram matrix squares the condition number: this ratio of singular values leaves ten digits.
 _TRUSTED_RATIO = 1e-3
@@ -140,7 +141,8 @@ class Factorisation:
     def rough(self) -> Spectrum:
         """From the Gram matrix alone, so values below 1e-8 of the largest are noise."""
         # The lost directions get negative eigenvalues, to drop them for certain.
-        squares, live_vectors = np.linalg.eigh(self._live_gram(-1.0))
+        with returned_to_blas():
+            squares, live_vectors = np.linalg.eigh(self._live_gram(-1.0))
         vectors = self._on_all_rows(live_vectors.T[::-1][: self.full_rank])
         return Spectrum(np.sqrt(np.maximum(squares[::-1][: self.full_rank], 0.0)), vectors)
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import Context, ContextVar
-from functools import cache
+from functools import cache, reduce
 from itertools import pairwise
+from operator import iadd
 from typing import Any, TypeVar
 
 import numpy as np
@@ -72,16 +73,21 @@ def shared(job: Callable[[slice], Result], length: int, entries: int) -> list[Re
             return [Context().run(job, first), *others]
 
 
+def summed(job: Callable[[slice], Floats], length: int, entries: int) -> Floats:
+    """The sum of the shares' results, which the job must not keep."""
+    return reduce(iadd, shared(job, length, entries))
+
+
 def product(a: Floats, b: Floats) -> Floats:
-    """a @ b, on our threads if BLAS has lent us its own."""
-    (height, inner), width = a.shape, b.shape[1]
-    entries = height * inner * width // _TERMS_PER_ENTRY
+    """a @ b for a matrix b, on our threads if BLAS has lent us its own."""
+    (inner, width), height = b.shape, len(a) if a.ndim > 1 else 1
+    entries = max(height * b.size // _TERMS_PER_ENTRY, b.size)
     if entries < 2 * _LEAST_ENTRIES or not _lent.get():
         return a @ b
     if inner > _MOST_THREADS * max(height, width):
-        return sum(shared(lambda part: a[:, part] @ b[part], inner, entries), np.zeros(1))
-    out = np.empty((height, width))
-    shared(lambda part: np.matmul(a, b[:, part], out=out[:, part]), width, entries)
+        return summed(lambda part: a[..., part] @ b[part], inner, entries)
+    out = np.empty((*a.shape[:-1], width))
+    shared(lambda part: np.matmul(a, b[:, part], out=out[..., part]), width, entries)
     return out
 
 

@@ -11,7 +11,7 @@ from puffer_sim.regression.path import logistic
 from puffer_sim.regression.path.likelihood import Likelihood
 from puffer_sim.regression.path.screening import Knots, Verdict
 from puffer_sim.regression.path.solution import KKT_LIMIT, Limits
-from puffer_sim.regression.path.tracing import NO_LIMIT, Stretch, Tracer
+from puffer_sim.regression.path.tracing import NO_LIMIT, Stretch, Tracer, still_ahead
 from puffer_sim.regression.path.working_set import WorkingSet
 from puffer_sim.regression.precondition.problem import Problem
 
@@ -194,7 +194,7 @@ class LogisticGrid(Tracer):
             pieces=self.pieces, ridge=self.ridge, factors=working.factors
         )
         return logistic.descend(
-            objective, self._grid[self._grid < stretch.lambdas[0] * (1 - 1e-12)], self._refine,
+            objective, still_ahead(self._grid, stretch.lambdas[0]), self._refine,
             limits.max_features or NO_LIMIT,
             self._share * problem.null_loss,
             stretch.lambdas, stretch.coefs,

@@ -11,7 +11,7 @@ from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.path import elastic_net, homotopy
 from puffer_sim.regression.path.core import Elimination, Equations, nearest_to_change
 from puffer_sim.regression.path.solution import Limits
-from puffer_sim.regression.path.tracing import NO_LIMIT, Stretch, Tracer
+from puffer_sim.regression.path.tracing import NO_LIMIT, Stretch, Tracer, still_ahead
 from puffer_sim.regression.path.working_set import WorkingSet
 
 # In a window whose lowest lambda is this share of its highest, each term of the core's series is
@@ -144,14 +144,10 @@ class ElasticGrid(_GramTracer):
         super().__init__()
         self.ridge, self.grid, self.refine = ridge, grid, refine
 
-    def _ahead(self, lam: float, unit: float) -> Floats:
-        grid = self.grid / unit
-        return grid[grid < lam * (1 - 1e-12)]
-
     def _window(
         self, lambdas: Floats, coefs: Floats, count: int, unit: float
     ) -> tuple[float, float]:
-        (earlier, lam), ahead = lambdas, self._ahead(lambdas[1], unit)
+        (earlier, lam), ahead = lambdas, still_ahead(self.grid / unit, lambdas[1])
         if not len(ahead):
             return lam, lam
         top = lam if self.refine else ahead[0]
@@ -165,7 +161,7 @@ class ElasticGrid(_GramTracer):
         return within[-1] if len(within) else top * _WIDEST_WINDOW, top
 
     def _run(self, task: _Task, stretch: Stretch) -> tuple[int, int]:
-        ahead = self._ahead(stretch.lambdas[0], task.unit)
+        ahead = still_ahead(self.grid / task.unit, stretch.lambdas[0])
         is_cut = bool((ahead < task.floor).any())
         grid = np.append(ahead[ahead > task.floor], task.floor) if is_cut else ahead
         filled, stop = elastic_net.descend(

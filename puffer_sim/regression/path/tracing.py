@@ -65,6 +65,11 @@ class Stretch:
         return new
 
 
+def still_ahead(grid: Floats, lam: float) -> Floats:
+    """The lambdas of a grid that lie below `lam` by more than rounding."""
+    return grid[grid < lam * (1 - 1e-12)]
+
+
 class Tracer(ABC):
     """A kernel and its penalty, whose derivative is `pieces` plus lambda `ridge` |b|."""
 

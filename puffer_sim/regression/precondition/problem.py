@@ -130,9 +130,12 @@ class Problem:
 
     def restricted(self, indices: Indices, weights: Floats | float = 1.0) -> "Problem":
         """The regression of t on A[:, indices] * weights."""
+        return self.posed_as(self.take(indices).T * weights, self.response)
+
+    def posed_as(self, A: Floats, response: Floats) -> "Problem":
+        """A regression that is written out in full, and stands for this one or a part of it."""
         problem = Problem(self.data)
-        problem.Z = Matrix.of(np.ascontiguousarray(self.take(indices).T * weights))
-        problem.response = self.response
+        problem.Z, problem.response = Matrix.of(np.ascontiguousarray(A)), response
         return problem
 
 

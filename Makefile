@@ -1,4 +1,5 @@
 PYTHON ?= python3
+OLDER_PYTHON ?= python3.12
 BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PY := .venv/$(BIN)/python
 SIM := $(PY) -m puffer_sim
@@ -45,14 +46,13 @@ renew: .venv/runtime
 	$(PY) docs/generate.py
 	$(PY) docs/generate.py results
 
-# The peers pin older libraries, so they get an environment of their own. Those in R need Rscript
-# with susieR and glmnet, on the PATH or named by RSCRIPT.
-bench: .venv-bench/peers
-	.venv-bench/$(BIN)/python benchmarks/run.py $(SECTIONS)
+# Three peers have no build for this Python, so they get an environment of their own, made by
+# OLDER_PYTHON. Those in R need Rscript with susieR and glmnet, on the PATH or named by RSCRIPT.
+bench: .venv/peers .venv-older/peers
+	PEERS_PYTHON=.venv-older/$(BIN)/python $(PY) benchmarks/run.py $(SECTIONS)
 
-.venv/pip .venv-bench/pip:
+.venv/pip:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/$(BIN)/python -m pip install -q "pip>=25.1"
 	touch $@
 
 .venv/runtime: .venv/pip pyproject.toml
@@ -61,9 +61,14 @@ bench: .venv-bench/peers
 
 .venv/tools: .venv/runtime
 	$(PY) -m pip install -q -e ".[dask,plink]" --group test --group lint
-	$(PY) -m pip install -q --only-binary python-glmnet -e ".[glmnet]" || echo "No glmnet here: its tests will be skipped."
+	$(PY) -m pip install -q -e ".[glmnet]" >/dev/null 2>&1 || echo "glmnet was not built (it needs gfortran), so its tests will be skipped."
 	touch $@
 
-.venv-bench/peers: .venv-bench/pip pyproject.toml
-	.venv-bench/$(BIN)/python -m pip install -q -e ".[plink]" --group peers
+.venv/peers: .venv/runtime
+	$(PY) -m pip install -q -e ".[plink]" --group peers
+	touch $@
+
+.venv-older/peers: .venv/pip pyproject.toml
+	$(OLDER_PYTHON) -m venv $(@D)
+	$(PY) -m pip --python $(@D) install -q --group older-peers
 	touch $@

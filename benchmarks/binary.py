@@ -13,14 +13,14 @@ from selection import (
     median_and_span,
     null_table,
 )
-from selection_peers import timed
+from stopwatch import timed
 from timing import Measured, ms, table
 
 from puffer_sim import PufferClassifier
 
 
 def ours(X, y, beta, test_X):
-    model, seconds = timed(lambda: PufferClassifier().fit(X, y))
+    seconds, model = timed(lambda: PufferClassifier().fit(X, y))
     return Answer(model.support_, seconds, model.decision_function(test_X))
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from time import perf_counter
 
 import numpy as np
-from timing import Measured, fastest, simulated, table
+from stopwatch import fastest
+from timing import Measured, simulated, table
 
 from puffer_sim import load_results
 from puffer_sim.report.figures import draw

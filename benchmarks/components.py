@@ -1,7 +1,8 @@
 """Each component beside the Puffer Lasso on the same data."""
 
 import numpy as np
-from timing import fastest, ms, simulated, table
+from stopwatch import fastest
+from timing import ms, simulated, table
 
 from puffer_sim import Design, Method, Metric
 from puffer_sim.regression.data import Data

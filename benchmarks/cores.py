@@ -1,7 +1,8 @@
 """One large fit on all the cores, beside the same on one."""
 
+from stopwatch import fastest
 from threadpoolctl import threadpool_limits
-from timing import fastest, ms, simulated, table
+from timing import ms, simulated, table
 
 from puffer_sim import PufferRegressor, fit_path
 from puffer_sim.study.run.backends import usable_cores

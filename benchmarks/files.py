@@ -11,7 +11,8 @@ from time import perf_counter
 import numpy as np
 import polars as pl
 from bed_reader import create_bed, open_bed
-from timing import fastest, table
+from stopwatch import fastest
+from timing import table
 
 from puffer_sim.tables.dataset import read_dataset
 

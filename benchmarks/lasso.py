@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from selection_designs import real_design
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import lars_path
+from stopwatch import fastest
 from timing import (
     RAW,
     SEEDS,
     Measured,
-    fastest,
     ms,
     peak_bytes,
     simulated,

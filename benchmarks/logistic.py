@@ -7,15 +7,17 @@ tighter ones until its answer is accurate.
 from functools import partial
 from time import perf_counter
 
-import adelie
 import numpy as np
 import skglm
+from older_peers import adelie_path
+from older_session import in_older_python
 from r_session import glmnet_path
 from scipy.special import expit
 from skglm.datafits import Logistic
 from skglm.penalties import L1
 from skglm.solvers import ProxNewton
-from timing import as_for_glmnet, fastest, kkt_residual, simulated
+from stopwatch import fastest
+from timing import as_for_glmnet, kkt_residual, simulated
 from tolerances import against_tolerances, tolerance_table
 
 from puffer_sim import fit_path
@@ -36,10 +38,9 @@ def by_glmnet(X, y, alphas, tighter):
 
 
 def by_adelie(X, y, alphas, tighter):
-    options = {"early_exit": False, "progress_bar": False, "max_iters": 10**8}
-    options |= {"tol": 1e-7 * tighter, "irls_tol": 1e-7 * tighter, "lmda_path": alphas}
-    seconds, fit = fastest(lambda: adelie.grpnet(X, adelie.glm.binomial(y), **options), 0.3)
-    return seconds, np.column_stack([fit.intercepts, fit.betas.toarray()])
+    options = {"tol": 1e-7 * tighter, "irls_tol": 1e-7 * tighter}
+    options |= {"max_iters": 10**8, "lmda_path": alphas}
+    return in_older_python(adelie_path, "binomial", X, y, options, budget=0.3)
 
 
 def by_skglm(X, y, alphas, tighter):

@@ -7,23 +7,24 @@ function computes both sides' KKT residuals, which show that they solved one pro
 from functools import partial
 from itertools import product
 
-import adelie
 import celer
 import glmnet
 import numpy as np
 import pycasso
 import skglm
+from older_peers import adelie_path
+from older_session import in_older_python
 from skglm.datafits import Quadratic
 from skglm.penalties import SCAD, MCPenalty
 from skglm.solvers import AndersonCD
 from sklearn.linear_model import enet_path
+from stopwatch import fastest
 from timing import (
     RAW,
     SEEDS,
     Measured,
     as_for_glmnet,
     commonest,
-    fastest,
     kkt_residual,
     ms,
     simulated,
@@ -37,29 +38,37 @@ GAMMA = 3.7
 SHAPES = [(100, 300), (1000, 1000), (250, 32768), (20_000, 300)]
 TRIALS = (10, 30, 60)  # a peer that is behind on so few of the 100 lambdas is not given the rest
 
-# Each takes columns and a response of mean square 1, and alphas = lambdas / n.
+# Each takes columns and a response of mean square 1, alphas = lambdas / n, a setting, and a budget
+# for repeats. It returns its seconds and its coefficients.
 
 
+def timed_here(peer):
+    return lambda *problem, budget: fastest(partial(peer, *problem), budget)
+
+
+@timed_here
 def by_glmnet(X, y, alphas, mix):
     options = {"n_splits": 0, "standardize": False, "fit_intercept": False}
     return glmnet.ElasticNet(mix, lambda_path=alphas / mix, **options).fit(X, y).coef_path_.T
 
 
-def by_adelie(X, y, alphas, mix):
-    options = {"intercept": False, "early_exit": False, "progress_bar": False}
-    return adelie.grpnet(
-        X, adelie.glm.gaussian(y), alpha=mix, lmda_path=alphas / mix, **options
-    ).betas
+def by_adelie(X, y, alphas, mix, budget):
+    options = {"intercept": False, "alpha": mix, "lmda_path": alphas / mix}
+    seconds, fits = in_older_python(adelie_path, "gaussian", X, y, options, budget=budget)
+    return seconds, fits[:, 1:]
 
 
+@timed_here
 def by_celer(X, y, alphas, mix):
     return celer.celer_path(X, y, "lasso", alphas=alphas / mix, l1_ratio=mix)[1].T
 
 
+@timed_here
 def by_sklearn(X, y, alphas, mix):
     return enet_path(X, y, l1_ratio=mix, alphas=alphas / mix)[1].T
 
 
+@timed_here
 def by_pycasso(X, y, alphas, penalty):
     solver = pycasso.Solver(
         X, y, alphas, penalty=penalty, gamma=GAMMA, useintercept=False, standardize=False
@@ -68,6 +77,7 @@ def by_pycasso(X, y, alphas, penalty):
     return solver.coef()["beta"]
 
 
+@timed_here
 def by_skglm(X, y, alphas, penalty):
     chosen = {"mcp": MCPenalty, "scad": SCAD}[penalty](alphas[0], GAMMA)
     solver = AndersonCD(ws_strategy="fixpoint", fit_intercept=False)
@@ -103,8 +113,8 @@ def fastest_peer(X, y, alphas, penalty):
     best = np.inf, None, None
     for name, peer in peers.items():
         trials = (partial(peer, X, y, alphas[:count], setting) for count in TRIALS)
-        if best[1] is None or all(fastest(trial, 0)[0] < best[0] for trial in trials):
-            seconds, coefs = fastest(partial(peer, X, y, alphas, setting), 0.2)
+        if best[1] is None or all(trial(budget=0)[0] < best[0] for trial in trials):
+            seconds, coefs = peer(X, y, alphas, setting, budget=0.2)
             best = min(best, (seconds, name, coefs), key=lambda each: each[0])
     return best
 

@@ -7,13 +7,15 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from timing import ONE_THREAD
 
 
 @cache
 def _process():
     line = [os.environ.get("RSCRIPT", "Rscript"), Path(__file__).with_name("peers.R")]
-    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    return subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, text=True)
+    return subprocess.Popen(
+        line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=ONE_THREAD, text=True
+    )
 
 
 def in_r(method, X, y, *settings):

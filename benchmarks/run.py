@@ -9,6 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
 
+import older_peers
+from older_session import in_older_python
 from threadpoolctl import threadpool_info, threadpool_limits
 
 sys.path.append(str(Path(__file__).parents[1] / "docs"))
@@ -56,7 +58,8 @@ HEADLINES = {
     "figures": "[The paper's figures](#the-papers-figures)",
 }
 PACKAGES = ["numpy", "scipy", "numba", "scikit-learn"]
-PEERS = ["python-glmnet", "adelie", "celer", "pycasso", "skglm", "abess", "fastsparsegams"]
+PEERS = ["python-glmnet", "celer", "pycasso", "skglm"]
+OLDER_PEERS = ["adelie", "abess", "fastsparsegams"]
 
 
 def machine():
@@ -66,9 +69,12 @@ def machine():
         if "architecture" in b
     }
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES + PEERS)
+    python, numbers = in_older_python(older_peers.versions, OLDER_PEERS)
+    older = ", ".join(map(" ".join, zip(OLDER_PEERS, numbers, strict=True)))
     return (
         f"Measured on {os.cpu_count()} {platform.machine()} cores with Python"
-        f" {platform.python_version()} and {'; '.join(blas)}: {versions}."
+        f" {platform.python_version()} and {'; '.join(sorted(blas))}: {versions}."
+        f" Under Python {python}: {older}."
     )
 
 
@@ -101,6 +107,6 @@ if __name__ == "__main__":
         measure(names[0])
         fill("performance.md", "machine", machine())
     else:
-        # A process for each: importing adelie pins a process and its children to one core.
+        # A process for each: no section inherits the memory or the threads of another.
         for name in names:
             subprocess.run([sys.executable, __file__, name], check=True)

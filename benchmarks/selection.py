@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from selection_designs import GROUPS, NULL, ROUGH
-from selection_peers import PEERS, Answer, timed
-from timing import Measured, fastest, ms, on_all_cores, peak_bytes, span, table
+from selection_peers import PEERS, Answer
+from stopwatch import fastest, timed
+from timing import Measured, ms, on_all_cores, peak_bytes, span, table
 
 from puffer_sim import PufferRegressor
 from puffer_sim.regression.data import Data
@@ -21,13 +22,13 @@ OURS, UNCONDITIONED = "puffer-sim", "not preconditioned"
 
 
 def ours(X, y, beta):
-    model, seconds = timed(lambda: PufferRegressor().fit(X, y))
+    seconds, model = timed(lambda: PufferRegressor().fit(X, y))
     return Answer(model.support_, seconds, model.inclusion_)
 
 
 def unconditioned(X, y, beta):
     """The same estimator with no background, and so with no preconditioner at any stage."""
-    found, seconds = timed(lambda: posterior(Data(X, y), Request(has_background=False)))
+    seconds, found = timed(lambda: posterior(Data(X, y), Request(has_background=False)))
     return Answer(found.coef != 0, seconds, found.doubt.inclusion)
 
 

@@ -1,12 +1,10 @@
 """The default estimator's peers, each tuned as its authors advise."""
 
-import warnings
-from time import perf_counter
 from typing import NamedTuple
 
-import fastsparsegams
 import numpy as np
-from abess import LinearRegression
+from older_peers import abess_choice, l0learn_masks
+from older_session import in_older_python
 from r_session import in_r
 from sklearn.preprocessing import scale
 
@@ -26,42 +24,32 @@ def safe_size(X, beta):
     return min(max(2 * np.count_nonzero(beta), 20), cap(X))
 
 
-def timed(job):
-    start = perf_counter()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        value = job()
-    return value, perf_counter() - start
-
-
-def abess(X, y, beta):
-    search = LinearRegression(support_size=range(safe_size(X, beta) + 1), ic_type="ebic")
+def abess(X, y, beta, estimator="LinearRegression"):
     chosen = X.std(axis=0) > 0
-    model, seconds = timed(lambda: search.fit(X[:, chosen], y))
-    chosen[chosen] = model.coef_ != 0
+    seconds, found = in_older_python(abess_choice, estimator, X[:, chosen], y, safe_size(X, beta))
+    chosen[chosen] = found
     return Answer(chosen, seconds)
 
 
-def l0learn(fit, X, y, beta, **more):
-    """The L0L2 penalty with local swaps: every model along its paths, as masks."""
+def l0learn(X, y, beta, **more):
+    """The L0L2 penalty with local swaps: its seconds, and its models as masks."""
     varying = X.std(axis=0) > 0
     options = {"penalty": "L0L2", "algorithm": "CDPSI", "num_gamma": 5, "gamma_max": 0.1}
     options |= {"max_support_size": safe_size(X, beta), **more}
-    model, seconds = timed(lambda: fit(scale(X[:, varying]), y, **options))
-    found = np.hstack([each.toarray() for each in model.coeffs]).T != 0
+    seconds, found = in_older_python(l0learn_masks, scale(X[:, varying]), y, options)
     masks = np.zeros((len(found), X.shape[1]), bool)
     masks[:, varying] = found
-    return model, masks, seconds
+    return seconds, masks
 
 
 def l0learn_cv(X, y, beta):
-    model, masks, seconds = l0learn(fastsparsegams.cvfit, X, y, beta, num_folds=5)
-    return Answer(masks[np.concatenate(model.cv_means).argmin()], seconds)
+    seconds, (best,) = l0learn(X, y, beta, num_folds=5)
+    return Answer(best, seconds)
 
 
 def l0learn_ebic(X, y, beta):
     """Its authors advise cross-validation, but extended BIC often selects better."""
-    (n, p), (_, masks, seconds) = X.shape, l0learn(fastsparsegams.fit, X, y, beta)
+    (n, p), (seconds, masks) = X.shape, l0learn(X, y, beta)
 
     def ebic(mask):
         columns = np.column_stack([np.ones(n), X[:, mask]])

@@ -1,7 +1,8 @@
 """The sketched preconditioner beside Puffer: its time, and the variables that it misses."""
 
 import numpy as np
-from timing import fastest, ms, table
+from stopwatch import fastest
+from timing import ms, table
 
 from puffer_sim import fit_path
 from puffer_sim.simulation.draw import DataSettings

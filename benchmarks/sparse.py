@@ -5,7 +5,8 @@ import glmnet
 import numpy as np
 import skglm
 from scipy import sparse
-from timing import fastest, ms, peak_bytes, table
+from stopwatch import fastest
+from timing import ms, peak_bytes, table
 
 from puffer_sim import fit_path
 

@@ -1,8 +1,7 @@
 """What the benchmarks share."""
 
+import os
 import tracemalloc
-import warnings
-from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from puffer_sim import Design
 
 RAW = {"fit_intercept": False, "standardize": False}
 SEEDS = (101, 102, 103)  # a time is the median over these draws
+ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # a peer's process
 
 
 class Measured(NamedTuple):
@@ -19,21 +19,6 @@ class Measured(NamedTuple):
 
     table: str
     headline: str
-
-
-def fastest(job, budget=1.0, patience=5.0):
-    """The best time of the runs that fit in the budget, at most 21, and the result.
-
-    The first may have warmed a cache, so there is a second unless it outlasts the patience.
-    """
-    times = []
-    while len(times) < 21 and (sum(times) <= budget or (len(times) == 1 and times[0] < patience)):
-        start = perf_counter()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            result = job()
-        times.append(perf_counter() - start)
-    return min(times), result
 
 
 def peak_bytes(job):

@@ -2,7 +2,8 @@
 
 import numpy as np
 from sklearn.linear_model import LassoCV
-from timing import fastest, ms, table
+from stopwatch import fastest
+from timing import ms, table
 
 from puffer_sim import Method
 from puffer_sim.regression.data import Data

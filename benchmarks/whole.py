@@ -2,12 +2,14 @@
 
 from functools import partial
 
-import adelie
 import numpy as np
+from older_peers import adelie_path
+from older_session import in_older_python
 from penalties import error_of
 from r_session import glmnet_path, in_r
 from sklearn.linear_model import lars_path
-from timing import RAW, SEEDS, Measured, as_for_glmnet, fastest, simulated, table
+from stopwatch import fastest
+from timing import RAW, SEEDS, Measured, as_for_glmnet, simulated, table
 from tolerances import against_tolerances, tolerance_table
 
 from puffer_sim import fit_path
@@ -63,12 +65,10 @@ def by_glmnet(X, y, lambdas, tighter):
 
 
 def by_adelie(X, y, lambdas, tighter):
-    options = {"intercept": False, "early_exit": False, "progress_bar": False, "max_iters": 10**8}
-    options |= {"tol": 1e-7 * tighter, "alpha": MIX, "lmda_path": lambdas}
-    seconds, fit = fastest(
-        lambda: adelie.grpnet(X, adelie.glm.gaussian(y), **options), 0, patience=1
-    )
-    return seconds, fit.betas
+    options = {"intercept": False, "max_iters": 10**8, "tol": 1e-7 * tighter}
+    options |= {"alpha": MIX, "lmda_path": lambdas}
+    seconds, fits = in_older_python(adelie_path, "gaussian", X, y, options, budget=0, patience=1)
+    return seconds, fits[:, 1:]
 
 
 def race(n, p, rho, seed):

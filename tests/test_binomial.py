@@ -121,7 +121,7 @@ def test_a_solution_solves_its_own_reweighted_and_preconditioned_lasso():
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_lambda_0_is_maximum_likelihood(fit_intercept):
     X, y, _ = logistic_draw(3, 300, 8, shift=1)
-    expected = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12)
+    expected = LogisticRegression(alpha=1e-12, solver="newton-cholesky", tol=1e-12)
     expected.set_params(fit_intercept=fit_intercept).fit(X, y)
     path = binomial(X, y, fit_intercept=fit_intercept)
     found = [path.intercept_at(0), *path.coef_at(0)]

@@ -31,7 +31,7 @@ def test_scikit_learns_checks(estimator, check):
 
 
 def maximum_likelihood(X, y, weights=None):
-    fit = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12).fit(X, y, weights)
+    fit = LogisticRegression(alpha=1e-12, solver="newton-cholesky", tol=1e-12).fit(X, y, weights)
     return np.append(fit.intercept_, fit.coef_)
 
 

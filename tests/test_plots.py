@@ -22,7 +22,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from puffer_sim import InputError, load_results, plot_study, run_study
-from puffer_sim.report import figures
 from puffer_sim.report.pairing import differences
 from puffer_sim.study.config.catalogue import json_schema
 from puffer_sim.study.config.schema import Plot
@@ -66,7 +65,9 @@ def replot(command, folder):
 def figure(replot, monkeypatch):
     def figure(*settings):
         with monkeypatch.context() as patch:
-            patch.setattr(figures, "draw", lambda *_: [b"", b""])  # the test looks at no file
+            patch.setattr(
+                "puffer_sim.report.outputs.draw", lambda *_: [b"", b""]
+            )  # the test looks at no file
             replot(*settings)
         return plot_study("copy/out")
 

@@ -148,6 +148,32 @@ def test_an_edit_to_an_imported_module_recomputes(command, study, write, module,
         assert load_results("out").summary["mean"][0] == pytest.approx(error) and stored() == rows
 
 
+LAZY_PLUGIN = """
+    lazy from constants import SIZE
+    from puffer_sim import Metric
+    class Size(Metric):
+        kind = "size"
+        def measure(self, trial):
+            return SIZE
+"""
+
+
+def test_a_lazy_import_in_a_plugin_is_followed(command, study, write, module):
+    changes = [f"plugins={write('parts.py', LAZY_PLUGIN)}", "metrics=[size]", "plot=[]"]
+    options = [word for each in changes for word in ("--set", each)]
+    for size, rows in [(1, 16), (1, 16), (3, 32)]:
+        module("constants", f"SIZE = {size}")
+        sys.modules.pop("constants", None)
+        command("run", study, "--out", "out", "--jobs", 1, *options)
+        assert load_results("out").summary["mean"][0] == size and stored() == rows
+
+
+def test_a_lazy_import_that_fails_is_named(run, write):
+    plugin = write("parts.py", LAZY_PLUGIN.replace("constants", "not_installed"))
+    with pytest.raises(InputError, match="No module named 'not_installed'"):
+        run(f"plugins={plugin}", "metrics=[size]", "plot=[]")
+
+
 def test_a_worker_with_another_copy_of_a_module_is_refused(run, module):
     module("rival", "class Rival:\n    def fit(self, X, y): ...")
     # These workers were started before the module's folder was on the path.

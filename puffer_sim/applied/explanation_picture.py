@@ -107,7 +107,7 @@ def _draw_spectrum(panel: Axes, values: Floats) -> None:
 
 def _draw_correlations(panel: Axes, correlations: Floats, bins: Floats) -> None:
     counts, _ = np.histogram(correlations, bins)
-    panel.stairs(counts / max(counts.sum(), 1), bins, fill=True, color=GREY)
+    panel.stairs(counts / max(int(counts.sum()), 1), bins, fill=True, color=GREY)
     draw_level(panel.axvline, 0)
     panel.set(xlabel="Correlation of two columns", ylabel="Share of pairs")
     mean = (

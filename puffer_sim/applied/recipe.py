@@ -57,7 +57,7 @@ def load_recipe(location: Path) -> Recipe:
         recipe = Recipe.model_validate(record["recipe"])
     except InputError:
         raise
-    except (ValueError, KeyError, AttributeError, TypeError):
+    except ValueError, KeyError, AttributeError, TypeError:
         raise InputError(f"{path} is not a saved fit, or is damaged") from None
     if not len(recipe.means) == len(recipe.coefficients) == len(list(recipe.encoding.columns())):
         raise InputError(f"{path} is damaged: its lists differ in length")

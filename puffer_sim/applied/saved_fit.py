@@ -14,6 +14,7 @@ from puffer_sim.applied.analysis import Analysis
 from puffer_sim.applied.recipe import FORMAT_VERSION, Recipe
 from puffer_sim.report.tables import as_csv
 from puffer_sim.study.store.files import write_whole
+lazy from puffer_sim.applied import page, pictures
 
 FILES = ("coefficients.csv", "path.png", "fit.json", "inclusion.png", "report.html")
 
@@ -22,8 +23,6 @@ def save(
     analysis: Analysis, folder: Path, digests: list[tuple[str, str]], options: dict[str, Any]
 ) -> list[Path]:
     """`digests` are those of the files that were read, the predictors' first."""
-    from puffer_sim.applied import page, pictures
-
     record = {
         "format_version": FORMAT_VERSION,
         **analysis.to_json(),

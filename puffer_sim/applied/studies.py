@@ -5,9 +5,10 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
+lazy from matplotlib.figure import Figure
 
 from puffer_sim.report.outputs import require_rows, write_outputs
 from puffer_sim.study.config.loading import load_study
@@ -16,9 +17,7 @@ from puffer_sim.study.run.backends import open_backend
 from puffer_sim.study.run.runner import run
 from puffer_sim.study.store import manifest
 from puffer_sim.study.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from puffer_sim.report.figures import figure_of
 
 
 def run_study(
@@ -69,7 +68,7 @@ def plot_study(
     panel_height: float | None = None,
     font_size: float | None = None,
     heading: bool | None = None,
-) -> "Figure":
+) -> Figure:
     """A study's figure, to restyle, show or save.
 
     Parameters
@@ -79,8 +78,6 @@ def plot_study(
     width, panel_height, font_size, heading : optional
         In place of the same keys of the config's `figure`. Sizes are in inches, and type in points.
     """
-    from puffer_sim.report.figures import figure_of
-
     results = results if isinstance(results, Results) else load_results(results)
     require_rows(results)
     given = {

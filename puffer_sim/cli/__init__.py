@@ -1,4 +1,4 @@
-"""The command line. Commands import what they need when they run, so that --help is instant."""
+"""The command line. Its imports of the rest of the package are lazy, so that --help is instant."""
 
 import gc
 import logging

@@ -1,22 +1,33 @@
 """Commands on a user's own data file."""
 
-from __future__ import annotations
-
 import re
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from puffer_sim.cli import options
 from puffer_sim.cli.terminal import echo_failures, echo_table, progress_bar
 from puffer_sim.errors import InputError
-
-if TYPE_CHECKING:
-    from puffer_sim.regression.default.method import Auto
-    from puffer_sim.regression.path.solvers import Family
-    from puffer_sim.regression.select.methods import PathMethod
+lazy from puffer_sim.applied import diagnosis, prediction
+lazy from puffer_sim.applied.analysis import analyses
+lazy from puffer_sim.applied.diagnosis_picture import spectrum_plot
+lazy from puffer_sim.applied.estimate import choose_method
+lazy from puffer_sim.applied.recipe import load_recipe
+lazy from puffer_sim.cli.fit_output import Output
+lazy from puffer_sim.regression.default.method import Auto
+lazy from puffer_sim.regression.path.solvers import Family
+lazy from puffer_sim.regression.select.methods import PathMethod
+lazy from puffer_sim.report.outputs import write_outputs
+lazy from puffer_sim.report.tables import as_csv
+lazy from puffer_sim.simulation.real_designs import File
+lazy from puffer_sim.study.config.loading import load_study
+lazy from puffer_sim.study.config.source import parse, plain
+lazy from puffer_sim.study.run import backends, runner
+lazy from puffer_sim.study.store import files
+lazy from puffer_sim.tables.dataset import read_datasets
+lazy from puffer_sim.tables.request import Request
 
 _PART = "The {}'s kind, or a YAML mapping with one. With it, one path replaces the default model."
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -128,12 +139,6 @@ column_options = options.several(
 )
 def fit(path: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     """Choose the columns of a data file that explain a response."""
-    from puffer_sim.applied.analysis import analyses
-    from puffer_sim.applied.estimate import choose_method
-    from puffer_sim.cli.fit_output import Output
-    from puffer_sim.study.config.source import parse, plain
-    from puffer_sim.tables.dataset import read_datasets
-
     reading = dict(given)
     parts = [
         plain(parse(reading.pop(name), f"--{name}", has_lines=False))
@@ -193,11 +198,6 @@ def predict(
 
     Those of a logistic fit are probabilities. --missing, --na and --id default to the fit's.
     """
-    from puffer_sim.applied import prediction
-    from puffer_sim.applied.recipe import load_recipe
-    from puffer_sim.report.tables import as_csv
-    from puffer_sim.tables.request import Request
-
     recipe = load_recipe(saved)
     recipe = recipe.only_chosen() if chosen else recipe
     layout["na"] = layout["na"] or recipe.na
@@ -238,15 +238,6 @@ def diagnose(
     **reading: Any,
 ) -> None:
     """Show whether preconditioning suits the predictors in a data file."""
-    from puffer_sim.applied import diagnosis
-    from puffer_sim.applied.diagnosis_picture import spectrum_plot
-    from puffer_sim.report.outputs import write_outputs
-    from puffer_sim.simulation.real_designs import File
-    from puffer_sim.study.config.loading import load_study
-    from puffer_sim.study.run import runner
-    from puffer_sim.study.run.backends import open_backend
-    from puffer_sim.study.store import files
-
     design = File(**reading)
     n, p = design.matrix.shape
     if p < 2:
@@ -254,7 +245,10 @@ def diagnose(
     config = diagnosis.study_config(design, design.path.name, signals)
     study = load_study(config, replicates=replicates, seed=seed, name="diagnosis")
     folder = out or options.RESULTS / f"diagnose-{design.path.stem}"
-    with closing(open_backend(jobs, None)) as backend, progress_bar("planted signals") as progress:
+    with (
+        closing(backends.open_backend(jobs, None)) as backend,
+        progress_bar("planted signals") as progress,
+    ):
         results = runner.run(study, folder, backend, progress=progress)
     if echo_failures(results):
         raise click.exceptions.Exit(1)

@@ -7,6 +7,11 @@ import click
 
 from puffer_sim.cli import options
 from puffer_sim.cli.terminal import echo_table
+lazy from puffer_sim.applied import explanation
+lazy from puffer_sim.applied.explanation_picture import draw
+lazy from puffer_sim.study.config.layout import describe
+lazy from puffer_sim.study.config.loading import load_study
+lazy from puffer_sim.study.store.files import write_whole
 
 
 @click.command()
@@ -30,14 +35,7 @@ def explain(
     It shows the Lasso's path, the spectrum, the correlations and the irrepresentable condition. A
     parameter that --where leaves open takes its middle value.
     """
-    from puffer_sim.study.config.loading import load_study
-
     study = load_study(config, **changes)
-    from puffer_sim.applied import explanation
-    from puffer_sim.applied.explanation_picture import draw
-    from puffer_sim.study.config.layout import describe
-    from puffer_sim.study.store.files import write_whole
-
     found, name = explanation.explain(study, where, method, replicate), study.layout.name
     setting = describe(found.parameters) or "the only cell"
     click.echo(f"{study.layout.title}: replicate {replicate} at {setting}")

@@ -1,18 +1,18 @@
 """Options that several commands share, and how a config and --out become a folder."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from puffer_sim.errors import InputError
-
-if TYPE_CHECKING:
-    from puffer_sim.study.config.plan import Study
-    from puffer_sim.study.store.results import Results
+lazy from puffer_sim.study.config.loading import load_study
+lazy from puffer_sim.study.config.plan import Study
+lazy from puffer_sim.study.store import manifest
+lazy from puffer_sim.study.store.finding import results_of
+lazy from puffer_sim.study.store.results import Results
+lazy from puffer_sim.study.store.version import code_version
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 RESULTS = Path("results")
@@ -70,8 +70,6 @@ def folder_for(name: str, out: Path | None, *, is_alone: bool) -> Path:
 def load_studies(
     configs: Sequence[str], out: Path | None, **changes: Any
 ) -> list[tuple[Study, Path]]:
-    from puffer_sim.study.config.loading import load_study
-
     studies = [load_study(config, **changes) for config in configs]
     names = [study.layout.name for study in studies]
     if len(set(names)) < len(names):
@@ -82,8 +80,6 @@ def load_studies(
 
 
 def require_own_folder(study: Study, folder: Path, out: Path | None) -> None:
-    from puffer_sim.study.store import manifest
-
     manifest.require_own_folder(study.source, folder, was_chosen=folder == out)
 
 
@@ -91,10 +87,6 @@ def load_results(
     configs: Sequence[str], out: Path | None, **changes: Any
 ) -> Iterator[tuple[Results, Study | None]]:
     """Each argument is a config, or a results folder, whose manifest stands in for one."""
-    from puffer_sim.study.store.finding import results_of
-    from puffer_sim.study.store.results import Results
-    from puffer_sim.study.store.version import code_version
-
     folders = {each for each in configs if (Path(each) / "manifest.json").is_file()}
     if folders and any(value not in (None, ()) for value in changes.values()):
         raise InputError("--set, --seed and --replicates need a config, not a results folder")

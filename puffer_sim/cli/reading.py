@@ -9,6 +9,13 @@ import click
 from puffer_sim.cli import options
 from puffer_sim.cli.terminal import echo_early_stops, echo_failures, echo_table
 from puffer_sim.errors import InputError
+lazy from puffer_sim.report.claims import judge
+lazy from puffer_sim.report.compare import compare as compare_summaries
+lazy from puffer_sim.report.document import render_report, require_format
+lazy from puffer_sim.report.outputs import require_rows, write_outputs
+lazy from puffer_sim.report.tables import status_table
+lazy from puffer_sim.study.store import manifest
+lazy from puffer_sim.study.store.files import write_whole
 
 _COLOURS = {
     "reproduced": "green",
@@ -23,9 +30,6 @@ _COLOURS = {
 def plot(**study_options: Any) -> None:
     """Redraw the figure and summary from stored results."""
     for results, study in options.load_results(**study_options):
-        from puffer_sim.report.outputs import require_rows, write_outputs
-        from puffer_sim.study.store import manifest
-
         require_rows(results)
         if study:
             folder = results.folder
@@ -47,8 +51,6 @@ def check(strict: bool, **study_options: Any) -> None:
     """
     verdicts, problems = Counter[str](), 0
     for results, _ in options.load_results(**study_options):
-        from puffer_sim.report.claims import judge
-
         click.secho(results.layout.title, bold=True)
         missing, folder = results.missing_fits, results.folder
         faults = [f"{missing:,} fits are missing from {folder}; run it first"] * bool(missing)
@@ -82,10 +84,6 @@ def check(strict: bool, **study_options: Any) -> None:
 )
 def report(configs: tuple[str, ...], out: Path | None, to: Path | None, **changes: Any) -> None:
     """Write one page on some studies; with no CONFIG, on all in the results folder."""
-    from puffer_sim.report.document import render_report, require_format
-    from puffer_sim.report.outputs import require_rows
-    from puffer_sim.study.store.files import write_whole
-
     root = out or options.RESULTS
     to = to or root / "report.html"
     require_format(to.suffix.lower())
@@ -112,8 +110,6 @@ def status(configs: tuple[str, ...], out: Path | None, **changes: Any) -> None:
     loaded = options.load_results(
         configs or _stored_studies(out or options.RESULTS), out, **changes
     )
-    from puffer_sim.report.tables import status_table
-
     for results, _ in loaded:
         click.echo(f"{results.layout.title}, in {results.folder}")
         echo_table(status_table(results))
@@ -135,9 +131,7 @@ def status(configs: tuple[str, ...], out: Path | None, **changes: Any) -> None:
 )
 def compare(summary: Path, reference: Path, monte_carlo: bool) -> None:
     """Compare a summary.csv with another. Exits 1 if a mean differs or is absent."""
-    from puffer_sim.report import compare
-
-    count, differences, biases = compare.compare(summary, reference, monte_carlo=monte_carlo)
+    count, differences, biases = compare_summaries(summary, reference, monte_carlo=monte_carlo)
     verdict = f"{count - len(differences)} of {count} means agree with {reference}"
     verdict += f" one by one, but {len(biases)} series differ as a whole" if biases else ""
     click.echo("\n".join([*differences, *biases, verdict]))

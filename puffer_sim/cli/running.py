@@ -1,21 +1,25 @@
 """Commands that compute rows or move them."""
 
-from __future__ import annotations
-
 import re
 import traceback
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import numpy as np
+lazy import yaml
 
 from puffer_sim.cli import options
 from puffer_sim.cli.terminal import echo_early_stops, echo_failures, echo_table, progress_bar
-
-if TYPE_CHECKING:
-    from puffer_sim.study.config.plan import Study
-    from puffer_sim.study.store.results import Results
+lazy from puffer_sim.report.outputs import write_outputs
+lazy from puffer_sim.report.tables import Table, overview_table, summary_table
+lazy from puffer_sim.study.config.layout import describe
+lazy from puffer_sim.study.config.loading import load_study
+lazy from puffer_sim.study.config.plan import Study
+lazy from puffer_sim.study.run import backends, memory, runner
+lazy from puffer_sim.study.store.merging import merge_folders
+lazy from puffer_sim.study.store.results import Results
 
 _SHORT_TABLE = 16
 
@@ -58,14 +62,10 @@ def run(
         for study, folder in studies:
             _describe(study, folder)
         return
-    from puffer_sim.report.outputs import write_outputs
-    from puffer_sim.study.run import runner
-    from puffer_sim.study.run.backends import open_backend
-
     for study, folder in studies:
         options.require_own_folder(study, folder, study_options["out"])
     has_failures = False
-    with closing(open_backend(jobs, scheduler)) as backend:
+    with closing(backends.open_backend(jobs, scheduler)) as backend:
         for study, folder in studies:
             with progress_bar(study.layout.name) as progress:
                 results = runner.run(
@@ -89,8 +89,6 @@ def run(
 
 
 def _echo_summary(results: Results) -> None:
-    from puffer_sim.report.tables import overview_table, summary_table
-
     table, layout = summary_table(results), results.layout
     caption = f"mean (standard error) of {layout.replicates:,} replicates"
     if len(table.rows) > _SHORT_TABLE or len(table.header) > 10:
@@ -100,12 +98,6 @@ def _echo_summary(results: Results) -> None:
 
 
 def _describe(study: Study, folder: Path) -> None:
-    import yaml
-
-    from puffer_sim.report.tables import Table
-    from puffer_sim.study.config.layout import describe
-    from puffer_sim.study.run import memory
-
     layout, rows = study.layout, []
     for cell, start in zip(study.cells, study.starts, strict=True):
         swept = {k: v for k, v in layout.series[start].parameters.items() if k in layout.data_axes}
@@ -140,17 +132,9 @@ def replay(
     **changes: Any,
 ) -> None:
     """Rerun one replicate in this process, with the traceback of any failure."""
-    from puffer_sim.study.config.loading import load_study
-
     study = load_study(config, **changes)
-    import numpy as np
-
-    from puffer_sim.report.tables import Table
-    from puffer_sim.study.config.layout import describe
-    from puffer_sim.study.run.memory import workers_that_fit
-
     cell, wanted = study.pick(where, method)
-    workers_that_fit([cell])
+    memory.workers_that_fit([cell])
     rows, errors = [], dict[str, Exception]()
     outcomes = cell.measure(replicate, list(wanted))
     for series, (value, stop, failure) in zip(wanted.values(), outcomes, strict=True):
@@ -179,10 +163,6 @@ def replay(
 )
 def merge(folders: tuple[Path, ...], out: Path) -> None:
     """Gather shards that were stored in separate folders."""
-    from puffer_sim.report.outputs import write_outputs
-    from puffer_sim.study.store.merging import merge_folders
-    from puffer_sim.study.store.results import Results
-
     merge_folders(list(folders), out)
     results = Results.open(out)
     if missing := results.missing_fits:

@@ -7,6 +7,9 @@ from pathlib import Path
 import click
 
 from puffer_sim.errors import InputError, unknown
+lazy from puffer_sim.study.config import catalogue
+lazy from puffer_sim.study.config.plugins import load_plugin
+lazy from puffer_sim.study.config.source import shipped_configs
 
 
 @click.command()
@@ -14,8 +17,6 @@ from puffer_sim.errors import InputError, unknown
 @click.argument("target", required=False, type=click.Path(path_type=Path))
 def init(name: str, target: Path | None) -> None:
     """Copy a shipped config, such as fig4, to NAME.yaml or TARGET for editing."""
-    from puffer_sim.study.config.source import shipped_configs
-
     shipped, stem = shipped_configs(), Path(name).stem
     if stem not in shipped:
         raise InputError(unknown("config", name, shipped))
@@ -34,10 +35,6 @@ def init(name: str, target: Path | None) -> None:
 )
 def list_parts(family: str | None, plugin: tuple[Path, ...]) -> None:
     """Show every component with its parameters, and the shipped configs."""
-    from puffer_sim.study.config import catalogue
-    from puffer_sim.study.config.plugins import load_plugin
-    from puffer_sim.study.config.source import shipped_configs
-
     families = [*catalogue.ORDER, "config"]
     wanted = family and family.replace("ies", "y").removesuffix("s")
     if wanted and wanted not in families:
@@ -57,6 +54,4 @@ def list_parts(family: str | None, plugin: tuple[Path, ...]) -> None:
 @click.command()
 def schema() -> None:
     """Print a JSON Schema for configs, which gives editors completion."""
-    from puffer_sim.study.config.catalogue import json_schema
-
-    click.echo(json.dumps(json_schema(), indent=1))
+    click.echo(json.dumps(catalogue.json_schema(), indent=1))

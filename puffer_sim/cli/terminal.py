@@ -1,17 +1,16 @@
 """Tables on stdout and progress on stderr."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import click
+lazy from rich.console import Console
+lazy from rich.markup import escape
+lazy from rich.progress import Progress
 
-if TYPE_CHECKING:
-    from puffer_sim.report.tables import Table
-    from puffer_sim.study.store.results import Results
+lazy from puffer_sim.report.tables import Table, early_stop_table, failure_table
+lazy from puffer_sim.study.store.results import Results
 
 _LOG_SECONDS = 15
 
@@ -29,8 +28,6 @@ def echo_table(table: Table) -> None:
 
 
 def echo_failures(results: Results) -> bool:
-    from puffer_sim.report.tables import failure_table
-
     if failed := results.failed_fits:
         click.echo(f"{failed:,} fits of {results.layout.name} failed, and are not in the means:")
         echo_table(failure_table(results))
@@ -38,8 +35,6 @@ def echo_failures(results: Results) -> bool:
 
 
 def echo_early_stops(results: Results) -> None:
-    from puffer_sim.report.tables import early_stop_table
-
     if stopped := results.stopped_fits:
         click.echo(f"{stopped:,} fits stopped early, and are in the means as they stood:")
         echo_table(early_stop_table(results))
@@ -48,10 +43,6 @@ def echo_early_stops(results: Results) -> None:
 @contextmanager
 def progress_bar(name: str) -> Iterator[Callable[[float], None]]:
     """A bar with the time left on a terminal; in a log, a line now and then."""
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
     console, logged = Console(stderr=True), time.monotonic()
     bar = Progress(
         console=console, transient=True, refresh_per_second=3, disable=not console.is_terminal

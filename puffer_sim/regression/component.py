@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.trees import map_leaves, unchanged
 
-FAMILIES: dict[str, type["Component"]] = {}
+FAMILIES: dict[str, type[Component]] = {}
 
 
 class Settings(BaseModel):
@@ -49,7 +49,7 @@ class Settings(BaseModel):
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         return self
 
-    def parts(self) -> Iterator["Component"]:
+    def parts(self) -> Iterator[Component]:
         """Every component in here, at any depth."""
         if isinstance(self, Component):
             yield self

@@ -26,7 +26,7 @@ class Data:
         X: ArrayLike | Predictors,
         y: ArrayLike,
         noise_scales: ArrayLike | None = None,
-        validation: Callable[[int], "Data"] | None = None,
+        validation: Callable[[int], Data] | None = None,
     ) -> None:
         self.validation = validation  # in a study, it draws so many fresh rows
         self.predictors = X if isinstance(X, Predictors) else Predictors.of(X)
@@ -48,7 +48,7 @@ class Data:
         space = self.predictors.space(True)
         return space.n_rows - space.n_covariates
 
-    def standardized(self, fit_intercept: bool = True, standardize: bool = True) -> "Standardized":
+    def standardized(self, fit_intercept: bool = True, standardize: bool = True) -> Standardized:
         key = (fit_intercept, standardize)
         if key not in self._standardized:
             with borrowed_from_blas():
@@ -65,11 +65,11 @@ class Data:
             )
         return self._standardized[key]
 
-    def rows(self, indices: Indices) -> "Data":
+    def rows(self, indices: Indices) -> Data:
         scales = None if self.noise_scales is None else self.noise_scales[indices]
         return Data(self.predictors.rows(indices), self.y[indices], scales)
 
-    def weighted_by_noise(self) -> "Data":
+    def weighted_by_noise(self) -> Data:
         """The data with each row's weight divided by its noise variance, relative to the median."""
         scales = positive_scales(self.noise_scales)
         return Data(self.predictors.reweighted((np.median(scales) / scales) ** 2), self.y)
@@ -95,11 +95,11 @@ class Standardized:
     def p(self) -> int:
         return self.Z.shape[1]
 
-    def rescaled(self, factors: Floats) -> "Standardized":
+    def rescaled(self, factors: Floats) -> Standardized:
         """The same data with Z's columns times `factors`."""
         return replace(self, Z=self.Z.rescaled(factors), correlations=self.correlations * factors)
 
-    def in_space(self, space: RowSpace) -> "Standardized":
+    def in_space(self, space: RowSpace) -> Standardized:
         """The data under other weights or centring. The columns keep their scales."""
         y = space.embed(self.raw_y[None])[0]
         Z, correlations = Matrix.measure(self.Z.storage, space, False, y)

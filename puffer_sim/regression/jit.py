@@ -4,12 +4,10 @@ import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Why a path kernel returned.
 BUFFER_FULL, COMPLETE, MAX_FEATURES, MIN_LAMBDA, STUCK, SEPARATED = range(6)
@@ -18,17 +16,17 @@ BUFFER_FULL, COMPLETE, MAX_FEATURES, MIN_LAMBDA, STUCK, SEPARATED = range(6)
 ZERO, NOWHERE = cast(int, np.intp(0)), cast(int, np.intp(-1))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function. Sums may be reordered to use vector units; NaN still propagates."""
     return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
 
 
-def kernel_as_written(function: Function) -> Function:
+def kernel_as_written[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function whose products could overflow in any other order."""
     return _compiled(function, fastmath=False)
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     # Numba names a cache entry after the function, and watches only that function's own file.
     function.__qualname__ += f"_{_digest_of_kernels()}"

@@ -98,7 +98,7 @@ def _read(path: Path) -> dict[str, Estimate]:
     try:
         rows = list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
         estimates = {_key(row): _estimate(row) for row in rows}
-    except (KeyError, ValueError, TypeError):
+    except KeyError, ValueError, TypeError:
         estimates = {}
     if not estimates:
         raise InputError(f"{path} is not a summary.csv with rows of method, metric and mean")

@@ -17,6 +17,7 @@ from puffer_sim.report.pairing import differences_in
 from puffer_sim.report.tables import Table, difference_table, failure_table, summary_table
 from puffer_sim.report.wording import Wording
 from puffer_sim.study.store.results import Results
+lazy from puffer_sim.report.figures import draw
 
 _log = logging.getLogger("puffer_sim")
 
@@ -92,8 +93,6 @@ def _section(results: Results, suffix: str) -> dict[str, Any]:
             "has_maths": bool(layout.maths),
         }
     if suffix == ".html":
-        from puffer_sim.report.figures import draw
-
         figure = base64.b64encode(draw(results, "png")[0]).decode()
     provenance = {
         "seed": layout.seed,

@@ -18,7 +18,7 @@ def value_of(series: Series, name: str) -> Any:
     return getattr(series, name) if name in ("method", "metric") else series.parameters.get(name)
 
 
-def grids_of(results: Results, most_columns: int = MOST_COLUMNS) -> list["Grid"]:
+def grids_of(results: Results, most_columns: int = MOST_COLUMNS) -> list[Grid]:
     """A cell that lacks the parameter on one plot's axis is left to any plot that suits it."""
     layout, sources = results.layout, list[tuple[Results, Plot]]()
     for plot in layout.plots or [Plot()]:

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogFormatter
+lazy from fontTools.subset import Options
 
 # Okabe and Ito's palette, with Tol's wine and indigo: all safe for colour-blind readers.
 BLACK, ORANGE, SKY, GREEN = "#000000", "#E69F00", "#56B4E9", "#009E73"
@@ -159,8 +160,6 @@ def _lean_fonts() -> Iterator[None]:
     Matplotlib passes no options on to fontTools, so this extends fontTools' own default. If a
     release renames that, the tables are embedded as usual.
     """
-    from fontTools.subset import Options
-
     dropped: list[str] = getattr(Options, "_drop_tables_default", [])
     usual = dropped.copy()
     dropped += _FONT_LAYOUT_TABLES

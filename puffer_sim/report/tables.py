@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,9 +14,7 @@ import polars as pl
 from puffer_sim.regression.arrays import Mask
 from puffer_sim.study.config.layout import show
 from puffer_sim.study.store.results import Results
-
-if TYPE_CHECKING:
-    from puffer_sim.report.pairing import Differences
+lazy from puffer_sim.report.pairing import Differences
 
 _MOST_NOTES = 20  # distinct errors in one table
 _MOST_IN_OVERVIEW = 6  # metrics; more would not fit a terminal
@@ -50,7 +48,7 @@ def summary_table(results: Results) -> Table:
     return _means_table(results, errors)
 
 
-def difference_table(differences: "Differences") -> Table:
+def difference_table(differences: Differences) -> Table:
     """The same for mean differences from a baseline [paired 95% intervals]."""
     intervals = [
         f" [{low:.3g}, {high:.3g}]" if np.isfinite([low, high]).all() else ""

@@ -29,7 +29,7 @@ class Draw:
     truth: Model
     mean: Floats
     errors: Floats
-    settings: "DataSettings"
+    settings: DataSettings
     population: Population
 
 

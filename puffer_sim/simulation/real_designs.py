@@ -8,12 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.random import Generator
+lazy from sklearn import datasets
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
 from puffer_sim.regression.matrix.predictors import Predictors
 from puffer_sim.simulation.designs import Design
 from puffer_sim.simulation.sources import FiniteSource, Rows
+lazy from puffer_sim.tables.dataset import read_dataset
 
 _MOST_EXPANDED = 1 << 28  # entries of a sparse matrix or of genotypes, as 2 GiB of doubles
 
@@ -91,8 +93,6 @@ class File(RealDesign):
 @lru_cache(maxsize=2)
 def _read(design: File, stamp: int) -> Floats:
     """`stamp` makes a changed file miss the cache."""
-    from puffer_sim.tables.dataset import read_dataset
-
     X = read_dataset(**{name: getattr(design, name) for name in File.model_fields}).X
     if isinstance(X, np.ndarray):
         return X
@@ -115,8 +115,6 @@ class Bundled(RealDesign):
     interactions: bool = False
 
     def load(self) -> Floats:
-        from sklearn import datasets
-
         X = getattr(datasets, f"load_{self.name}")().data
         if self.interactions:
             X = X - X.mean(axis=0)

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+lazy from scipy.fft import dct, idct
+lazy from scipy.linalg import qr
+lazy from scipy.linalg.lapack import dormqr
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
@@ -14,7 +17,7 @@ from puffer_sim.regression.arrays import Floats
 class Source:
     """A distribution of rows x."""
 
-    def sample(self, rng: Generator, n: int, p: int) -> "Floats | Rows":
+    def sample(self, rng: Generator, n: int, p: int) -> Floats | Rows:
         raise InputError(f"{type(self).__name__} must define `sample`")
 
     def variance(self, b: Floats) -> float | None:
@@ -124,14 +127,9 @@ class RotatedSource(Source):
     @cached_property
     def _reflections(self) -> list[tuple[Floats, Floats]]:
         """For each frame, LAPACK's packed form of an orthogonal matrix that begins with it."""
-        from scipy.linalg import qr
-
         return [qr(frame, mode="raw")[0] for frame in (self.before, self.after)]
 
     def _rotate(self, columns: Floats, *, is_inverse: bool) -> Floats:
-        from scipy.fft import dct, idct
-        from scipy.linalg.lapack import dormqr
-
         start, end = self._reflections[:: -1 if is_inverse else 1]
         room, rank = 64 * columns.shape[1], self.before.shape[1]
         coordinates = dormqr("L", "T", *start, columns, room)[0]

@@ -16,11 +16,11 @@ class Grid:
     lines: Indices  # where each row is in the file
 
     @classmethod
-    def of_numbers(cls, numbers: Floats, first_line: int = 1) -> "Grid":
+    def of_numbers(cls, numbers: Floats, first_line: int = 1) -> Grid:
         return cls(numbers, text_cells([], [], []), first_line + np.arange(len(numbers)))
 
     @classmethod
-    def of_cells(cls, cells: pl.Series, lines: ArrayLike, is_verbatim: ArrayLike) -> "Grid":
+    def of_cells(cls, cells: pl.Series, lines: ArrayLike, is_verbatim: ArrayLike) -> Grid:
         """From the text of each row in turn. Only a plain number with a point is typed here."""
         is_verbatim = np.asarray(is_verbatim, bool)
         width = len(is_verbatim)
@@ -32,7 +32,7 @@ class Grid:
         return cls(numbers, text, np.asarray(lines, np.intp))
 
     @classmethod
-    def stacked(cls, pieces: list["Grid"]) -> "Grid":
+    def stacked(cls, pieces: list[Grid]) -> Grid:
         """Each column is contiguous, so that a run of them is X with no copy. Empties `pieces`."""
         lines = np.concatenate([piece.lines for piece in pieces])
         numbers, texts = np.empty((len(lines), pieces[0].numbers.shape[1]), order="F"), []
@@ -44,11 +44,11 @@ class Grid:
             texts.append(piece.text.with_columns(pl.col("row") + start))
         return cls(numbers, pl.concat(texts[::-1]), lines)
 
-    def transposed(self) -> "Grid":
+    def transposed(self) -> Grid:
         text = self.text.select(row="column", column="row", cell="cell")
         return Grid(self.numbers.T, text, 1 + np.arange(self.numbers.shape[1]))
 
-    def rows(self, indices: Indices) -> "Grid":
+    def rows(self, indices: Indices) -> Grid:
         """The indices must increase."""
         new_rows = np.full(len(self.lines), -1, np.int32)
         new_rows[indices] = np.arange(len(indices))

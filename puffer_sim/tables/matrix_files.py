@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from scipy import io, sparse
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
 from puffer_sim.regression.matrix.storage import Storage
 from puffer_sim.tables.grid import Grid
+lazy from puffer_sim.regression.matrix.genotypes import GenotypeStorage
+lazy from puffer_sim.regression.matrix.sparse import SparseStorage
 
 _MOST_COLUMNS = 20_000_000  # each takes a name and a few numbers, even if it is empty
 
@@ -31,10 +34,9 @@ class MatrixFile(ABC):
 
 class SparseFile(MatrixFile):
     def __init__(self, path: Path, transpose: bool) -> None:
-        from scipy import io, sparse
-
         try:
-            read = sparse.load_npz(path) if path.suffix.lower() == ".npz" else io.mmread(path)
+            is_npz = path.suffix.lower() == ".npz"
+            read = sparse.load_npz(path) if is_npz else io.mmread(path, spmatrix=False)
         except (ValueError, KeyError, OSError, EOFError, NotImplementedError) as error:
             raise InputError(f"it is not a readable sparse matrix: {error}") from None
         if max(read.shape) > _MOST_COLUMNS:
@@ -48,10 +50,6 @@ class SparseFile(MatrixFile):
     def load(
         self, rows: Indices, columns: Indices, before: Floats, fills: Floats | None
     ) -> Storage:
-        from scipy import sparse
-
-        from puffer_sim.regression.matrix.sparse import SparseStorage
-
         blocks = [sparse.csc_array(before), self.matrix[:, columns][rows]]
         return SparseStorage(sparse.hstack(blocks, format="csc"))
 
@@ -99,8 +97,6 @@ class PlinkFile(MatrixFile):
     def load(
         self, rows: Indices, columns: Indices, before: Floats, fills: Floats | None
     ) -> Storage:
-        from puffer_sim.regression.matrix.genotypes import GenotypeStorage
-
         try:
             calls = self._bed.read(np.s_[rows, columns], dtype="int8", order="F")
         except ValueError as error:

@@ -31,7 +31,7 @@ class Request:
     def missing_codes(self) -> list[str]:
         return [code.strip().lower() for code in self.na or USUAL_MISSING]
 
-    def for_second_file(self, wanted: Sequence[str] = ()) -> "Request":
+    def for_second_file(self, wanted: Sequence[str] = ()) -> Request:
         """How cells are spelt carries over. The layout is that of the first file alone."""
         return Request(
             encoding=self.encoding,

@@ -6,6 +6,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
+lazy from python_calamine import CalamineError, CalamineWorkbook
 
 from puffer_sim.errors import InputError, unknown
 from puffer_sim.tables.grid import Grid, as_text, text_cells
@@ -46,8 +47,6 @@ def read_workbook(path: Path, request: Request) -> tuple[list[str], Grid, list[s
 
 
 def _sheets(path: Path, sheet: str | None) -> dict[str, Any]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         book = CalamineWorkbook.from_path(str(path))
         if sheet is not None and sheet not in book.sheet_names:
@@ -99,7 +98,7 @@ def load_arrays(path: Path) -> dict[str, Any] | None:
             return {"x": loaded}
         with loaded:
             return None if {"format", "shape", "data"} <= set(loaded) else dict(loaded)
-    except (ValueError, OSError, EOFError, BadZipFile):
+    except ValueError, OSError, EOFError, BadZipFile:
         raise InputError("it is not a NumPy file of numeric arrays, or is damaged") from None
 
 

@@ -14,6 +14,9 @@ from puffer_sim.regression.path.solvers import Family
 from puffer_sim.regression.select.fit import Doubt, Fit, Predictor
 from puffer_sim.regression.select.methods import Method
 
+# Users get Method from here, so that its last built-in kind is registered.
+__all__ = ["Auto", "AutoFit", "Method"]
+
 
 class AutoFit(Fit):
     def __init__(self, data: Data, request: Request, family: Family, progress: Progress) -> None:

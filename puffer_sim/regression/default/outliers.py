@@ -41,7 +41,7 @@ class Cleaned:
     errors: Floats  # the shifts that stand apart from the rest of the noise
 
     @classmethod
-    def as_given(cls, y: Floats) -> "Cleaned":
+    def as_given(cls, y: Floats) -> Cleaned:
         return cls(np.zeros(len(y)), np.zeros(len(y), bool), y, y, np.zeros(len(y)))
 
 

@@ -13,6 +13,7 @@ from puffer_sim.regression.matrix.duplicates import first_twins
 from puffer_sim.regression.matrix.matrix import Matrix
 from puffer_sim.regression.matrix.row_space import RowSpace
 from puffer_sim.regression.matrix.storage import Storage
+lazy from puffer_sim.regression.matrix.sparse import SparseStorage
 
 
 class Predictors:
@@ -41,7 +42,7 @@ class Predictors:
         X: ArrayLike | Storage,
         sample_weight: ArrayLike | None = None,
         covariates: Sequence[int] = (),
-    ) -> "Predictors":
+    ) -> Predictors:
         """From a user's arrays, checked."""
         storage, weights = as_storage(X), None
         n = storage.shape[0]
@@ -53,7 +54,7 @@ class Predictors:
                 raise InputError("sample_weight is zero in every row")
         return cls(storage, weights, covariates)
 
-    def __deepcopy__(self, memo: object) -> "Predictors":
+    def __deepcopy__(self, memo: object) -> Predictors:
         """X is read-only, so copies of the data share it and all that is known of it."""
         return self
 
@@ -64,15 +65,15 @@ class Predictors:
             return self.n
         return int(np.sum(self.weights > 0 if (self.weights % 1).any() else self.weights))
 
-    def rows(self, indices: Indices) -> "Predictors":
+    def rows(self, indices: Indices) -> Predictors:
         weights = None if self.weights is None else self.weights[indices]
         return Predictors(self.storage.rows(indices), weights, self.covariates)
 
-    def columns(self, indices: Indices) -> "Predictors":
+    def columns(self, indices: Indices) -> Predictors:
         """Some columns as they stand, with the same weights and no covariates."""
         return Predictors(self.storage.columns(indices), self.weights)
 
-    def reweighted(self, factors: Floats) -> "Predictors":
+    def reweighted(self, factors: Floats) -> Predictors:
         weights = factors if self.weights is None else factors * self.weights
         return Predictors(self.storage, weights, self.covariates)
 
@@ -120,7 +121,4 @@ def as_storage(X: Any) -> Storage:
         return DenseStorage(array)
     if array.dtype.kind not in "fiub":
         raise InputError(f"X must hold real numbers, not {array.dtype}")
-    # Only now, since importing scipy.sparse would slow every start.
-    from puffer_sim.regression.matrix.sparse import SparseStorage
-
     return SparseStorage(array)

@@ -52,14 +52,14 @@ class RowSpace:
     def only_centers(self) -> bool:
         return not (self.is_weighted or self.n_covariates)
 
-    def reweighted(self, factors: Floats) -> "RowSpace":
+    def reweighted(self, factors: Floats) -> RowSpace:
         """The space with each row's weight multiplied by its factor squared."""
         return RowSpace(self.n, self.roots * factors, self.centered, self._covariates)
 
-    def recentered(self) -> "RowSpace":
+    def recentered(self) -> RowSpace:
         return RowSpace(self.n, self.roots, True, self._covariates)
 
-    def uncentered(self) -> "RowSpace":
+    def uncentered(self) -> RowSpace:
         """The space with the weights alone."""
         return RowSpace(self.n, self.roots if self.is_weighted else None, False)
 

@@ -32,7 +32,7 @@ class Spectrum:
         """The symmetric matrix with these vectors and the given eigenvalues."""
         return (self.vectors.T * values) @ self.vectors
 
-    def whitener(self) -> "Whitener":
+    def whitener(self) -> Whitener:
         values = self.values[: self.rank]
         is_good = not self.rank or values[-1] >= _TRUSTED_RATIO * values[0]
         return Whitener(self.vectors[: self.rank] / values[:, None], bool(is_good))

@@ -10,13 +10,12 @@ from contextvars import Context, ContextVar
 from functools import cache, reduce
 from itertools import pairwise
 from operator import iadd
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy from threadpoolctl import ThreadpoolController
 
 from puffer_sim.regression.arrays import Floats
-
-Result = TypeVar("Result")
 
 _LEAST_ENTRIES = 1 << 20  # half a millisecond's work, which repays the start of a thread
 _TERMS_PER_ENTRY = 12  # BLAS multiplies so many in the time that memory takes to supply one entry
@@ -58,7 +57,7 @@ def _threads_set(counts: dict[Any, int], lent: dict[Any, int] | None) -> Iterato
             library.set_num_threads(count)
 
 
-def shared(job: Callable[[slice], Result], length: int, entries: int) -> list[Result]:
+def shared[Result](job: Callable[[slice], Result], length: int, entries: int) -> list[Result]:
     """The job's result on each share of range(length), which spans so many entries of X."""
     most = min(entries // _LEAST_ENTRIES, length // _LEAST_LENGTH, _MOST_THREADS)
     if most <= 1:
@@ -93,7 +92,5 @@ def product(a: Floats, b: Floats) -> Floats:
 
 @cache
 def _blas_libraries() -> list[Any]:
-    from threadpoolctl import ThreadpoolController
-
     libraries = ThreadpoolController().select(user_api="blas").lib_controllers
     return [each for each in libraries if each.num_threads]  # a library may not say how many

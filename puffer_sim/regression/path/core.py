@@ -43,7 +43,7 @@ class Equations(NamedTuple):
     unseen_speed: float
 
     @classmethod
-    def of(cls, working: WorkingSet) -> "Equations":
+    def of(cls, working: WorkingSet) -> Equations:
         targets = np.zeros((2, len(working.targets)))
         targets[0] = working.targets
         lengths = working.gross_lengths

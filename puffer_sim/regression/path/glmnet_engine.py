@@ -26,7 +26,7 @@ def require(penalty: Penalty) -> Any:
     except ImportError:
         raise InputError(
             "the glmnet engine needs the package python-glmnet: install puffer-sim with the extra"
-            " [glmnet]. It is GPL and has no wheel for Windows."
+            " [glmnet]. It is GPL, and building it needs a Fortran compiler."
         ) from None
     return Glmnet
 

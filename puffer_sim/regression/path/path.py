@@ -3,9 +3,10 @@
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats, Indices
@@ -15,9 +16,6 @@ from puffer_sim.regression.path.penalties import ForwardStepwise, Penalty
 from puffer_sim.regression.path.solution import Limits
 from puffer_sim.regression.path.solvers import Engine, Family, solve, solve_at
 from puffer_sim.regression.precondition.problem import Problem
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +27,7 @@ class Model:
     lam: float | None = None  # where on a path it lies
 
     @classmethod
-    def of(cls, coefs: Floats, columns: Indices | None = None, lam: float | None = None) -> "Model":
+    def of(cls, coefs: Floats, columns: Indices | None = None, lam: float | None = None) -> Model:
         nonzero = np.flatnonzero(coefs)
         return cls(nonzero if columns is None else columns[nonzero], coefs[nonzero], lam)
 
@@ -95,9 +93,7 @@ class Path:
         return path
 
     @cached_property
-    def coefs(self) -> "csr_array":
-        from scipy.sparse import csr_array
-
+    def coefs(self) -> csr_array:
         knots, places = np.nonzero(self.values)
         starts = np.append(0, self.sizes.cumsum())
         shape = (len(self.lambdas), self._p)
@@ -176,7 +172,7 @@ class Path:
         values = shares[:, None] * self.values[above] + (1 - shares[:, None]) * self.values[below]
         return values, shares * self.intercepts[above] + (1 - shares) * self.intercepts[below]
 
-    def _continued_to(self, lam: float) -> "Path":
+    def _continued_to(self, lam: float) -> Path:
         steps = self.limits.max_steps
         steps = None if self.stop_reason == "max_steps" else steps
         limits = replace(self.limits, max_features=None, min_lambda=lam, max_steps=steps)

@@ -36,7 +36,7 @@ class Solution:
     kkt_residual: float
 
     @classmethod
-    def empty(cls) -> "Solution":
+    def empty(cls) -> Solution:
         """The whole path when no column is correlated with the response."""
         return cls(np.zeros(1), np.empty(0, np.intp), np.zeros((1, 0)), "complete", 0.0)
 

@@ -44,20 +44,20 @@ class Stretch:
     states: Indices
 
     @classmethod
-    def empty(cls, rows: int, width: int) -> "Stretch":
+    def empty(cls, rows: int, width: int) -> Stretch:
         """The first knot has no variables, and the rest are left for a kernel to fill."""
         coefs, states = np.empty((rows, width)), np.empty((rows, width), np.intp)
         coefs[0] = states[0] = 0
         return cls(np.empty(rows), coefs, states)
 
-    def resumed(self, knot: int, steps: int, width: int) -> "Stretch":
+    def resumed(self, knot: int, steps: int, width: int) -> Stretch:
         """Room for `steps` more knots after the given one, on a set that may have grown."""
         new, known = Stretch.empty(steps + 1, width), self.coefs.shape[1]
         new.lambdas[0] = self.lambdas[knot]
         new.coefs[0, :known], new.states[0, :known] = self.coefs[knot], self.states[knot]
         return new
 
-    def narrowed(self, places: Indices, steps: int) -> "Stretch":
+    def narrowed(self, places: Indices, steps: int) -> Stretch:
         """The same first knot on some of the columns, with room for at most `steps` more."""
         new = Stretch.empty(min(len(self.lambdas), steps + 1), len(places))
         new.lambdas[0] = self.lambdas[0]

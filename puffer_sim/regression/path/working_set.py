@@ -36,7 +36,7 @@ class WorkingSet(ABC):
         self._screen = Screen(problem.Z)
 
     @staticmethod
-    def start(problem: Problem, response: Floats, correlations: Floats, size: int) -> "WorkingSet":
+    def start(problem: Problem, response: Floats, correlations: Floats, size: int) -> WorkingSet:
         """The set on which to begin a path that may reach `size` variables."""
         n, p = problem.Z.shape
         is_small = n * p * p <= _WHOLE_GRAM_COST

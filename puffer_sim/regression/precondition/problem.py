@@ -128,11 +128,11 @@ class Problem:
         directions = factorisation.left_vectors(spectrum, spectrum.rank)
         return directions, row_lengths(self.precondition(directions))
 
-    def restricted(self, indices: Indices, weights: Floats | float = 1.0) -> "Problem":
+    def restricted(self, indices: Indices, weights: Floats | float = 1.0) -> Problem:
         """The regression of t on A[:, indices] * weights."""
         return self.posed_as(self.take(indices).T * weights, self.response)
 
-    def posed_as(self, A: Floats, response: Floats) -> "Problem":
+    def posed_as(self, A: Floats, response: Floats) -> Problem:
         """A regression that is written out in full, and stands for this one or a part of it."""
         problem = Problem(self.data)
         problem.Z, problem.response = Matrix.of(np.ascontiguousarray(A)), response

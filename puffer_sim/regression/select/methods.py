@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any, Self
 
 from pydantic import Field, model_validator
+lazy from sklearn.base import clone
 
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Floats
@@ -91,8 +92,6 @@ class Sklearn(Method):
         if isinstance(given, type):
             model = given(**self.params)
         else:
-            from sklearn.base import clone
-
             model = clone(given, safe=False)
             model = model.set_params(**self.params) if self.params else model
         if getattr(model, "random_state", 0) is None:

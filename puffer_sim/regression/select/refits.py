@@ -1,6 +1,7 @@
 """Weighted least-squares refits on the original data."""
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from puffer_sim.regression.arrays import EPS, Floats, Indices, Mask, row_lengths
 from puffer_sim.regression.data import Data
@@ -54,8 +55,6 @@ class Refits:
 
     def intervals(self) -> Floats:
         """Student's 95% interval for each column; the whole line if the fit cannot give one."""
-        from scipy.special import stdtrit
-
         space, solver = self._data.Z.space, np.linalg.pinv(self._vectors)
         degrees = space.n_rows - len(space.removed) - len(self.columns)
         if degrees < 1:

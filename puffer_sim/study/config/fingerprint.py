@@ -10,7 +10,7 @@ import hashlib
 import sys
 from collections.abc import Iterator
 from functools import cached_property, partialmethod
-from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, MappingProxyType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -18,6 +18,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from puffer_sim.study.config.modules import blind_spot
+from puffer_sim.study.config.pickling import resolved
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, type(...))
 # What Python and pydantic add to a class. It holds names, lines and addresses, and no behaviour.
@@ -41,6 +42,8 @@ class Fingerprint:
             self.digest, self.blind_spots = "", ["it refers to an object that is nested too deeply"]
 
     def _digest(self, value: Any) -> str:
+        if type(value) is LazyImportType:
+            value = resolved(value)
         if type(value) in _PLAIN:
             return repr(value)
         # Whether two equal tuples are one object is an accident of compiling.

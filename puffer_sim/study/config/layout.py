@@ -90,7 +90,7 @@ class Layout:
         return {**vars(self), "plots": plots, "claims": claims, "page": self.page.identity()}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Layout":
+    def from_json(cls, stored: dict[str, Any]) -> Layout:
         parts: dict[str, Any] = {
             "plots": [Plot.model_validate(each) for each in stored["plots"]],
             "claims": [Claim.model_validate(each) for each in stored["claims"]],

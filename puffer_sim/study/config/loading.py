@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from puffer_sim.study.config.source import find_config, override, read_config
 from puffer_sim.trees import map_leaves, unchanged
-
-if TYPE_CHECKING:
-    from puffer_sim.study.config.plan import Study
+lazy from puffer_sim.study.config.plan import Study, plan
 
 
 def load_study(
@@ -19,7 +17,7 @@ def load_study(
     timeout: float | None = None,
     overrides: Sequence[str] = (),
     name: str | None = None,
-) -> "Study":
+) -> Study:
     if isinstance(config, Mapping):
         tree, ancestors, stem, path = _copied(config), list[str](), "study", None
     else:
@@ -28,10 +26,8 @@ def load_study(
     options = {"replicates": replicates, "seed": seed, "timeout": timeout}
     for assignment in [*overrides, *(f"{k}={v}" for k, v in options.items() if v is not None)]:
         override(tree, assignment)
-    # Only now the numerical code, so that a file past a limit is refused at once.
-    from puffer_sim.study.config.plan import plan
-
     strict = all(each.startswith("plot") for each in overrides)
+    # Only this loads the numerical code, so a file past a limit is refused at once.
     return plan(tree, name or stem, ancestors, path, strict=strict)
 
 

@@ -12,7 +12,6 @@ from puffer_sim.study.config.maths import label_text
 from puffer_sim.study.config.source import locate, plain
 
 Item = TypeVar("Item")
-Validated = TypeVar("Validated", bound=Settings)
 
 
 def _as_list(value: Any) -> Any:
@@ -26,7 +25,7 @@ Label = Annotated[str, BeforeValidator(label_text)]
 def as_number(value: object) -> float | None:
     try:
         return float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 
@@ -181,7 +180,9 @@ class Config(Settings):
     claims: tuple[Claim, ...] = Field((), description="What `check` judges.")
 
 
-def validate(model: type[Validated], tree: Any, prefix: str = "", anchor: str = "") -> Validated:
+def validate[Validated: Settings](
+    model: type[Validated], tree: Any, prefix: str = "", anchor: str = ""
+) -> Validated:
     """Build a model from a tree, or raise an error with the line, the key and the cause."""
     try:
         return model.model_validate(plain(tree))

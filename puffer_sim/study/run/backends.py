@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
+lazy from joblib import cpu_count
+
 from puffer_sim.errors import InputError
 from puffer_sim.regression.select.methods import Method
 from puffer_sim.regression.warm_up import compile_kernels
@@ -142,8 +144,6 @@ class DaskBackend(Backend):
 
 def usable_cores() -> int:
     """Allowing for affinity and for a container's quota."""
-    from joblib import cpu_count
-
     return int(cpu_count())
 
 

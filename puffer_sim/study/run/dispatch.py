@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count
 
-import cloudpickle
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from puffer_sim.errors import InputError
 from puffer_sim.regression.arrays import Mask
 from puffer_sim.simulation.cell import DRAWING
+from puffer_sim.study.config import pickling
 from puffer_sim.study.config.layout import describe
 from puffer_sim.study.config.plan import Study
 from puffer_sim.study.run.backends import Backend, Pending
@@ -103,7 +103,7 @@ class Dispatcher:
 
     def _pickle(self, cell: int) -> bytes:
         try:
-            return cloudpickle.dumps(self._study.cells[cell])
+            return pickling.dumps(self._study.cells[cell])
         except Exception as error:
             raise InputError(f"a part of yours cannot be sent to a worker: {error}") from None
 

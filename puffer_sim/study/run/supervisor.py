@@ -71,7 +71,7 @@ class Worker:
             pickle.dump(job, self._process.stdin)
             self._process.stdin.flush()
             answer = pickle.load(self._process.stdout)
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+        except EOFError, OSError, ValueError, pickle.UnpicklingError:
             self.kill()
             position = self._overdue or self.clock.position()
             # A timeout can strike just as an earlier job's answer leaves.

@@ -101,7 +101,7 @@ def serve(parent: int, clock_path: str) -> None:
             pickle.dump(answer, answers)
             answers.flush()
             job = pickle.load(jobs)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             os._exit(0)
         try:
             answer = run_batch(job, clock)

@@ -4,21 +4,19 @@ import json
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from puffer_sim.study.config.layout import Layout, Series
 from puffer_sim.study.store import manifest
 from puffer_sim.study.store.results import Results
 from puffer_sim.study.store.version import code_version
-
-if TYPE_CHECKING:
-    from puffer_sim.study.config.plan import Study
+lazy from puffer_sim.study.config.plan import Study
 
 _DECIDE_ROWS = ("seed", "data", "methods", "selector", "engine", "metrics")
 _log = logging.getLogger("puffer_sim")
 
 
-def results_of(study: "Study", folder: Path) -> Results:
+def results_of(study: Study, folder: Path) -> Results:
     """By the study's keys, or where those cannot find rows, by the keys of the folder's last run.
 
     A key cannot find rows if its code is unwatched, or if another release gave users' parts theirs.

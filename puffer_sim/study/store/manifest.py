@@ -7,7 +7,7 @@ import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from threadpoolctl import threadpool_info
 
@@ -16,9 +16,7 @@ from puffer_sim.errors import InputError
 from puffer_sim.study.config.layout import Layout
 from puffer_sim.study.config.source import shipped_configs
 from puffer_sim.study.store.files import require_not_inputs, write_whole
-
-if TYPE_CHECKING:
-    from puffer_sim.study.config.plan import Study
+lazy from puffer_sim.study.config.plan import Study
 
 FORMAT_VERSION = 2
 Manifest = dict[str, Any]
@@ -37,7 +35,7 @@ def read(
         content = path.read_bytes()
         manifest = json.loads(content if with_layout else _without_layout(content))
         is_newer = manifest["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(
             f"{path} is not a puffer-sim manifest; move it, or use another folder"
         ) from None
@@ -103,7 +101,7 @@ def provenance_of(folder: Path, run: str | None) -> Manifest:
 
 def write(
     folder: Path,
-    study: "Study",
+    study: Study,
     layout: Layout,
     code: str,
     provenance: Manifest,

@@ -71,7 +71,7 @@ def slices(part: Path, content: bytes) -> Iterator[pl.DataFrame]:
             scan = pl.scan_parquet(content).slice(start, _SLICE_ROWS)
             scan = scan if is_sealed else scan.with_columns(stopped=pl.lit(None, pl.String))
             rows = scan.select(ROWS.names()).collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        except pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError:
             raise DamagedError from None
         if rows.schema != ROWS or not rows["replicate"].ge(0).all(ignore_nulls=False):
             raise DamagedError

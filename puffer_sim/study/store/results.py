@@ -36,7 +36,7 @@ class Results:
     last_run: str | None = None  # the latest that gave any of these rows
 
     @classmethod
-    def open(cls, folder: Path) -> "Results":
+    def open(cls, folder: Path) -> Results:
         """What the last run in a folder was asked for. This needs no config and no plugin."""
         layout, code = manifest.stored_study(folder)
         return cls.read(layout, folder, code)
@@ -44,7 +44,7 @@ class Results:
     @classmethod
     def read(
         cls, layout: Layout, folder: Path, code: str | None = None, *, sets_aside: bool = False
-    ) -> "Results":
+    ) -> Results:
         """The rows of one code version: by default this one, or if it has none the fullest."""
         manifest.read(folder)  # refuses a folder in a later format
         shape = len(layout.series), layout.replicates

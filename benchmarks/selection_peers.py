@@ -21,7 +21,7 @@ def cap(X):
 
 def safe_size(X, beta):
     """Best-subset searches are slow at large sizes, so they are told a bound with room to spare."""
-    return min(max(2 * np.count_nonzero(beta), 20), cap(X))
+    return int(min(max(2 * np.count_nonzero(beta), 20), cap(X)))
 
 
 def abess(X, y, beta, estimator="LinearRegression"):

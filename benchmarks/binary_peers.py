@@ -1,13 +1,11 @@
 """The classifier's peers."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import selection_peers
-from older_session import PeerCrashed
 from r_session import in_r
-from selection_peers import cap, l0learn, safe_size
+from selection_peers import cap, l0learn
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
@@ -31,17 +29,8 @@ def abess(X, y, beta, test_X):
     return Answer(*selection_peers.abess(X, y, beta, "LogisticRegression"))
 
 
-def _surviving_path(X, y, beta):
-    """L0Learn's logistic fit now and then crashes its process. It then gets a larger bound."""
-    for extra in range(0, 50, 10):
-        with suppress(PeerCrashed):
-            most = safe_size(X, beta) + extra
-            return l0learn(X, 2 * y - 1, beta, loss="Logistic", max_support_size=most)
-    raise PeerCrashed("L0Learn crashed at every bound")
-
-
 def l0learn_ebic(X, y, beta, test_X):
-    (n, p), (seconds, masks) = X.shape, _surviving_path(X, y, beta)
+    (n, p), (seconds, masks) = X.shape, l0learn(X, 2 * y - 1, beta, loss="Logistic")
 
     def ebic(mask):
         fitted = np.full(n, y.mean())

@@ -1,10 +1,11 @@
 """The default estimator's peers, each tuned as its authors advise."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from older_peers import abess_choice, l0learn_masks
-from older_session import in_older_python
+from older_session import PeerCrashed, in_older_python
 from r_session import in_r
 from sklearn.preprocessing import scale
 
@@ -31,12 +32,20 @@ def abess(X, y, beta, estimator="LinearRegression"):
     return Answer(chosen, seconds)
 
 
+def _surviving_l0learn(X, y, most, options):
+    """It now and then crashes its process. It then gets a new one, and after that larger bounds."""
+    for extra in (0, 0, 10, 20, 30, 40):
+        with suppress(PeerCrashed):
+            bounded = options | {"max_support_size": most + extra}
+            return in_older_python(l0learn_masks, X, y, bounded)
+    raise PeerCrashed("L0Learn crashed at every bound")
+
+
 def l0learn(X, y, beta, **more):
     """The L0L2 penalty with local swaps: its seconds, and its models as masks."""
     varying = X.std(axis=0) > 0
     options = {"penalty": "L0L2", "algorithm": "CDPSI", "num_gamma": 5, "gamma_max": 0.1}
-    options |= {"max_support_size": safe_size(X, beta), **more}
-    seconds, found = in_older_python(l0learn_masks, scale(X[:, varying]), y, options)
+    seconds, found = _surviving_l0learn(scale(X[:, varying]), y, safe_size(X, beta), options | more)
     masks = np.zeros((len(found), X.shape[1]), bool)
     masks[:, varying] = found
     return seconds, masks

@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import sys
 import traceback
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 
 import cloudpickle
@@ -18,9 +18,9 @@ def load_plugin(path: Path) -> None:
         raise InputError(f"{path}: no such plugin file")
     source = path.read_bytes().replace(b"\r\n", b"\n")
     name = f"puffer_plugin_{hashlib.sha256(source).hexdigest()[:16]}"
-    spec = importlib.util.spec_from_loader(name, SourceFileLoader(name, str(path)))
-    assert spec is not None
+    spec = ModuleSpec(name, SourceFileLoader(name, str(path)))
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module.__file__ = str(path)
     try:
         exec(compile(source, str(path), "exec"), vars(module))
     except Exception as error:

@@ -15,7 +15,9 @@ IN_R := $(basename $(notdir $(wildcard reference/*.csv)))
 figures: .venv/runtime
 	$(SIM) run $(FIGURES)
 
+# The tests start many processes. Where Python may not write bytecode, each would compile the package.
 test: .venv/tools
+	$(PY) -m compileall -q puffer_sim
 	$(PY) -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/tools
